@@ -1,0 +1,84 @@
+"""Rounding and conversion between number formats."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tosa_spec.numerics.types import Type, type_of
+from tosa_spec.refusal import Refusal
+
+Array: TypeAlias = NDArray[Any]
+
+
+def is_narrow_float(dtype: np.dtype[Any]) -> bool:
+    """Whether this is fp8, bf16 or fp16, in which numpy has no quick arithmetic."""
+    return dtype.itemsize < 4 and dtype.kind not in "biu" and dtype.type.__name__ != "int4"
+
+
+def widen(values: Array) -> Array:
+    """The same values in a dtype that numpy computes in: float32 holds every narrower float."""
+    return values.astype(np.float32) if is_narrow_float(values.dtype) else values
+
+
+def convert(values: Array, type: Type) -> Array:
+    """Store values as `type`.
+
+    A float is rounded once, to nearest with ties to even, and overflows to infinity (NaN in fp8e4m3).
+    An integer keeps its low bits.
+    """
+    if values.dtype == type.dtype:
+        return values
+    with np.errstate(all="ignore"):
+        if type.is_float and type.normal_frac < 10:
+            values = _round_to_odd(widen(values))
+        return values.astype(type.dtype)
+
+
+def _round_to_odd(values: Array) -> Array:
+    """Narrow to float32 such that a second rounding, to bf16 or fp8, gives what a single one would have.
+
+    ml_dtypes always goes through float32, and a value just past a tie would land on the tie.
+    Setting the last bit of an inexact result keeps it off.
+    """
+    nearest = values.astype(np.float32)
+    if np.can_cast(values.dtype, np.float32):
+        return nearest
+    exact = values.astype(np.float64, copy=False)
+    bits = nearest.view(np.uint32)
+    bits -= abs(nearest) > abs(exact)
+    bits |= nearest != exact
+    return nearest
+
+
+def exactly(values: Any, type: Type, what: str, *, rounding: bool = False) -> Array:
+    """A user's numbers as an array of `type`, refused if any would change.
+
+    With `rounding`, a float type takes the nearest value, as it must for a literal such as 0.1.
+    """
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise Refusal(f"{what}: expected an array of {type}: {error}") from None
+    found = type_of(array.dtype)
+    if type.kind == "foreign":
+        return array
+    if found is type and array.dtype == type.dtype and type.kind != "bool":
+        return array
+    if found is None and array.dtype.kind not in "iuf":
+        raise Refusal(f"{what}: expected {type}, found {array.dtype}")
+    if type.kind == "bool" and array.dtype.kind in "biu":
+        # TOSA reads any non-zero byte as true, while numpy assumes 0 or 1.
+        return np.asarray((array.view(np.uint8) if array.dtype.kind == "b" else array) != 0)
+    array = array.astype(np.int8) if found is not None and found.bits == 4 else widen(array)
+    stored = convert(array, type)
+    if type.is_float:
+        back = stored.astype(np.float64)
+        changed = (back != array) & ~(np.isnan(back) & np.isnan(array))
+        if rounding:
+            changed &= ~np.isfinite(back)
+    else:
+        changed = (stored != array) | (stored < type.minimum) | (stored > type.maximum)
+    if changed.any():
+        raise Refusal(f"{what}: expected {type}, found {array.dtype} with {array[changed][0]}, which {type} cannot hold")
+    return stored
