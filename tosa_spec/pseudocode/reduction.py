@@ -1,0 +1,122 @@
+"""Combine the elements along a dimension, or within each window."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from tosa_spec.numerics import FP64, Array, Type, widen
+from tosa_spec.pseudocode.dot import PARTIAL_SUM, Accumulator
+from tosa_spec.pseudocode.rules import Finding, Violation
+from tosa_spec.pseudocode.scalar import element
+from tosa_spec.pseudocode.tensor import Tensor, blocks, named
+from tosa_spec.pseudocode.windows import Centred, Slide, Windows
+
+BLOCK = 1 << 17  # elements
+
+
+def reduce(combine: np.ufunc, tensor: Tensor, over: Hashable) -> Tensor:
+    """Combine the elements along a dimension, which stays with size 1. Float sums and products are in float64."""
+    data = tensor.data
+    dtype = None if combine not in (np.add, np.multiply) else np.int64 if data.dtype.kind == "i" else np.float64
+    data = data if dtype else widen(data)
+    return named(tensor.dims, _fold(combine, data, tensor.dims.index(over), dtype))
+
+
+def total(tensor: Tensor, over: Hashable, acc_t: Type) -> Tensor:
+    """The sum along a dimension, from its first element to its last."""
+    data, axis = tensor.data, tensor.dims.index(over)
+    if not acc_t.is_float and data.shape[axis] * max(-int(data.min()), int(data.max())) > acc_t.maximum:
+        others = (*data.shape[:axis], 1, *data.shape[axis + 1 :])
+        for block in blocks(others, BLOCK // data.shape[axis]):
+            totals = data[(*block[:axis], slice(None), *block[axis + 1 :])].cumsum(axis, dtype=np.int64)
+            if totals.min() < acc_t.minimum or totals.max() > acc_t.maximum:
+                position = np.argwhere((totals < acc_t.minimum) | (totals > acc_t.maximum))[0]
+                values = {"value": int(totals[tuple(position)]), "minimum": acc_t.minimum, "maximum": acc_t.maximum}
+                where = element(tensor.dims, position + [part.start for part in block])
+                raise Violation(Finding(PARTIAL_SUM, values, where))
+    sums = reduce(np.add, tensor, over)
+    return named(sums.dims, 0 + sums.data)  # the sum starts from +0, so it is never -0
+
+
+def first(condition: Tensor, along: Hashable) -> Tensor:
+    """The position along a dimension at which a condition first holds."""
+    positions = condition.data.argmax(condition.dims.index(along))
+    return named([dim for dim in condition.dims if dim != along], np.asarray(positions))
+
+
+def window_total(windows: Windows, acc_t: Type) -> Tensor:
+    """The sum of each window, row by row."""
+    kernel = [slide.kernel for slide in windows.slides]
+    met = prod([min(slide.kernel, slide.size) for slide in windows.slides])
+    if not acc_t.is_float and met * windows.source.magnitude > acc_t.maximum:
+        # Only here can the order of the terms matter.
+        source = windows.source.tensor
+        ones = named((*windows.tap_dims, source.dims[-1]), np.broadcast_to(np.int8(1), (*kernel, source.shape[-1])))
+        sums = Accumulator(windows, Centred(ones), windows.tap_dims, acc_t, PARTIAL_SUM).store(acc_t)
+        return named((*windows.output_dims, source.dims[-1]), sums.data)
+    return _Pool(np.add, 0, (FP64 if acc_t.is_float else acc_t).dtype).apply(windows)
+
+
+def window_maximum(windows: Windows, maximum: np.ufunc) -> Tensor:
+    """The largest element of each window."""
+    dtype = windows.source.tensor.dtype
+    if dtype.kind == "i":
+        return _Pool(maximum, np.iinfo(dtype).min, dtype).apply(windows)
+    # Padding must lose to every element. Where NaN is ignored that is NaN, and not minus infinity.
+    return _Pool(maximum, np.nan if maximum is np.fmax else -np.inf, np.dtype(np.float32)).apply(windows)
+
+
+@dataclass
+class _Pool:
+    combine: np.ufunc
+    neutral: float
+    dtype: np.dtype[Any]
+
+    def apply(self, windows: Windows) -> Tensor:
+        """A window is a product of ranges, so pool one dimension at a time, the one that grows least first."""
+        source = windows.source
+        data = source.tensor.data
+        for axis, slide in sorted(enumerate(windows.slides, 1), key=lambda pair: pair[1].outputs > pair[1].size):
+            lines = named("BIC", data.reshape(prod(data.shape[:axis]), slide.size, -1))
+            pooled = self._along(Centred(lines, source.zero_point), slide)
+            data = pooled.reshape(*data.shape[:axis], -1, *data.shape[axis + 1 :])
+            source = Centred(lines)
+        return named((*windows.output_dims, windows.source.tensor.dims[-1]), data)
+
+    def _along(self, lines: Centred, slide: Slide) -> Array:
+        data = lines.tensor.data
+        output = np.empty((len(data), slide.outputs, data.shape[-1]), self.dtype)
+        for tile in Windows(lines, [slide]).tiles(max(BLOCK // (data.shape[-1] * min(slide.stride, slide.kernel)), 1)):
+            if slide.kernel > 4 * slide.size:
+                self._by_input(lines, slide, tile.outputs, output[tile.outputs])
+                continue
+            values = lines.read(tile.read(data, self.neutral + lines.zero_point), self.dtype)
+            output[tile.outputs] = _fold(self.combine, tile.windows(values), 2, self.dtype)[:, :, 0]
+        return output
+
+    def _by_input(self, lines: Centred, slide: Slide, block: tuple[slice, ...], part: Array) -> None:
+        """Where windows are mostly padding, take each input element to the outputs whose windows hold it."""
+        batch, outputs = block
+        values = lines.read(lines.tensor.data[batch], self.dtype)
+        part[...] = self.neutral
+        for position in range(slide.size):
+            last = (position + slide.pad[0]) // slide.stride - outputs.start
+            start = -((slide.kernel - 1 - position - slide.pad[0]) // slide.stride) - outputs.start
+            holding = part[:, max(start, 0) : max(last + 1, 0)]
+            self.combine(holding, values[:, position, None], out=holding)
+
+
+def _fold(combine: np.ufunc, data: Array, axis: int, dtype: Any) -> Array:
+    terms = data.shape[axis]
+    if terms > 16 or data.size < 256 * terms:
+        folded: Array = combine.reduce(data, axis, dtype, keepdims=True)
+        return folded
+    # numpy is slow to start each of many short reductions, and quick to combine a few long slices.
+    first_term, *others = (data[(slice(None),) * axis + (slice(at, at + 1),)] for at in range(terms))
+    folded = first_term.astype(dtype or data.dtype)
+    for term in others:
+        combine(folded, term, out=folded, dtype=folded.dtype)
+    return folded

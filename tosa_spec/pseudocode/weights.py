@@ -1,0 +1,71 @@
+"""The right-hand matrix of a dot product, in the narrowest type in which BLAS multiplies by it exactly."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from tosa_spec.numerics import Array, Type
+from tosa_spec.pseudocode.windows import Centred
+
+FLOAT32_WHOLE = 1 << 24  # every integer up to this is a float32
+SEGMENT = 256  # so many products of centred int8 values always stay below it
+
+
+class Weights:
+    """A matrix, or a stack of them, with a row for each term of the sums.
+
+    `bound` is at least the sum of the magnitudes of any integer sum's terms, given that no element on the left is
+    larger than `magnitude`.
+    """
+
+    def __init__(self, source: Centred, data: Array, magnitude: int, acc_t: Type, split: bool = True) -> None:
+        terms = data.shape[-2]
+        self.bound = 0 if acc_t.is_float else terms * magnitude * source.magnitude
+        self.cuts = [0, terms]
+        narrow = not acc_t.is_float and SEGMENT * magnitude * source.magnitude <= FLOAT32_WHOLE
+        self.values = source.read(data, np.float32 if narrow else np.float64)
+        if self.bound > (FLOAT32_WHOLE if narrow else acc_t.maximum):
+            self._measure(magnitude)
+        self.may_overflow = not acc_t.is_float and self.bound > acc_t.maximum
+        if narrow and (self.may_overflow or (len(self.cuts) > 2 and not split)):
+            self.values, narrow = self.values.astype(np.float64), False
+        if self.bound > 1 << 53:
+            self.values = self.values.astype(np.int64)
+        if not narrow:
+            self.cuts = [0, terms]
+        self.dtype: np.dtype[Any] = self.values.dtype
+        self.finite = not acc_t.is_float or bool(np.isfinite(self.values).all())
+        self.by_tap = self.values
+
+    def _measure(self, magnitude: int) -> None:
+        """Bound the sums by the actual weights, and cut the rows into runs whose sums are exact in float32."""
+        terms = self.values.shape[-2]
+        self.cuts, total, run = [0], 0, 0
+        for start in range(0, terms, SEGMENT):
+            segment = abs(self.values[..., start : start + SEGMENT, :]).sum(axis=-2).astype(np.int64) * magnitude
+            total, run = total + segment, run + segment
+            if np.max(run) > FLOAT32_WHOLE:
+                self.cuts.append(start)
+                run = segment
+        self.cuts.append(terms)
+        self.bound = int(np.max(total))
+
+    def product(self, left: Array) -> Array:
+        if len(self.cuts) == 2:
+            return left @ self.values
+        return _sum_of_runs(left, self.values, self.cuts)
+
+    def partial_product(self, left: Array, rows: Array) -> Array:
+        """The product with only some of the rows, which the cuts do not describe."""
+        if len(self.cuts) == 2:
+            return left @ rows
+        return _sum_of_runs(left, rows, [*range(0, len(rows), SEGMENT), len(rows)])
+
+
+def _sum_of_runs(left: Array, right: Array, cuts: list[int]) -> Array:
+    runs = ((left[..., start:stop] @ right[..., start:stop, :]).astype(np.int32) for start, stop in pairwise(cuts))
+    total: Array = next(runs)
+    for run in runs:
+        total += run
+    return total
