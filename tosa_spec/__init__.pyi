@@ -1,0 +1,13 @@
+from . import ops as ops
+from .files import load as load
+from .files import save as save
+from .graph import Builder as Builder
+from .graph import Graph as Graph
+from .graph import Limits as Limits
+from .graph import Result as Result
+from .pseudocode.rules import Finding as Finding
+from .pseudocode.rules import Rule as Rule
+from .pseudocode.rules import Verdict as Verdict
+from .pseudocode.rules import Violation as Violation
+from .pseudocode.target import Target as Target
+from .refusal import Refusal as Refusal
