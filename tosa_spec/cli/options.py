@@ -1,0 +1,78 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import click
+
+from tosa_spec.graph import Limits
+from tosa_spec.pseudocode.target import EXTENSIONS, LEVELS, PROFILES, Target
+
+Command: TypeAlias = Callable[..., Any]
+
+PATH = click.Path(path_type=Path, readable=False)  # what is wrong with a file is said when it is read
+FOLDER = click.Path(path_type=Path, file_okay=False)
+
+_GIB = 2**30
+_COUNT = click.IntRange(min=0)
+_AMOUNT = click.FloatRange(min=0, max=10**9)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+input_option = click.option(
+    "-i",
+    "--input",
+    "input_files",
+    multiple=True,
+    metavar="[NAME=]FILE.npy",
+    help="An input. Those without a name are taken in the graph's order.",
+)
+
+
+def _short(names: Any) -> str:
+    return ", ".join(name[4:].lower() for name in names)
+
+
+def _split(values: tuple[str, ...]) -> list[str]:
+    return [name.strip() for value in values for name in value.split(",")]
+
+
+def target_options(command: Command) -> Command:
+    """Gives the command `target`."""
+
+    @click.option("--level", type=click.Choice(list(LEVELS), case_sensitive=False), default="8k", help="The level.")
+    @click.option("--profile", multiple=True, metavar="PROFILE", help=f"Allow only this profile: {_short(PROFILES)}.")
+    @click.option(
+        "--without", multiple=True, metavar="EXTENSION", help=f"Switch an extension off: {_short(EXTENSIONS)}."
+    )
+    @wraps(command)
+    def with_target(*args: Any, level: str, profile: tuple[str, ...], without: tuple[str, ...], **others: Any) -> Any:
+        return command(*args, target=Target.of(level, _split(profile) or PROFILES, _split(without)), **others)
+
+    return with_target
+
+
+def limit_options(command: Command) -> Command:
+    """Gives the command `limits`."""
+    usual = Limits()
+
+    def option(
+        name: str, type: click.ParamType, metavar: str, default: float, help: str
+    ) -> Callable[[Command], Command]:
+        return click.option(name, type=type, metavar=metavar, default=default, help=f"Refuse {help}.")
+
+    @option("--max-memory", _AMOUNT, "GIB", usual.memory / _GIB, "a graph whose tensors need more memory at once")
+    @option("--max-depth", _COUNT, "N", usual.depth, "sub-graphs that are nested more deeply")
+    @option("--max-iterations", _COUNT, "N", usual.iterations, "WHILE_LOOPs that make more passes")
+    @option("--max-loop-seconds", _AMOUNT, "SECONDS", usual.loop_seconds, "WHILE_LOOPs that take longer")
+    @wraps(command)
+    def with_limits(
+        *args: Any, max_memory: float, max_depth: int, max_iterations: int, max_loop_seconds: float, **others: Any
+    ) -> Any:
+        limits = Limits(
+            memory=int(max_memory * _GIB), depth=max_depth, iterations=max_iterations, loop_seconds=max_loop_seconds
+        )
+        return command(*args, limits=limits, **others)
+
+    return with_limits

@@ -1,0 +1,25 @@
+"""`tosa-spec rules`."""
+
+import click
+
+from tosa_spec.cli.ops import known_names
+from tosa_spec.cli.options import json_option
+from tosa_spec.cli.printing import echo_json, echo_table
+from tosa_spec.graph import GRAPH_RULES
+from tosa_spec.ops import OPERATORS
+
+
+@click.command()
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@json_option
+def command(names: tuple[str, ...], as_json: bool) -> None:
+    """List every ERROR_IF, REQUIRE and LEVEL_CHECK, or those of the operators named.
+
+    The rules on a graph as a whole go by the name `graph`.
+    """
+    owners = {"graph": GRAPH_RULES, **{name: operator.rules for name, operator in OPERATORS.items()}}
+    rules = [rule for name in known_names(names, owners) or owners for rule in owners[name]]
+    if as_json:
+        echo_json([{"id": rule.id, "kind": rule.kind, "verdict": rule.verdict, "text": rule.text} for rule in rules])
+    else:
+        echo_table((rule.id, rule.kind, rule.text) for rule in rules)

@@ -1,0 +1,85 @@
+"""Load and save a graph in any format."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from tosa_spec.refusal import Refusal
+from tosa_spec.serialization.naming import naming
+from tosa_spec.serialization.output import write_file
+
+if TYPE_CHECKING:
+    from tosa_spec.graph import Graph
+
+
+@dataclass(frozen=True)
+class Format:
+    """A file format. Its functions are given as `module:name`, and imported when first needed."""
+
+    extension: str
+    start: bytes  # a regular expression that matches how such a file begins
+    read: str  # (content: bytes, **options) -> Graph
+    write: str | None = None  # (graph) -> bytes
+    needs: str | None = None  # an optional package
+
+    def function(self, name: str) -> Callable[..., Any]:
+        if self.needs and not find_spec(self.needs):
+            raise Refusal(f"{self.extension} files need an optional package: pip install {self.needs}")
+        function: Callable[..., Any] = resolve_name(name)
+        return function
+
+
+_TOSA = "tosa_spec.serialization.tosa"
+
+# A file is of the first format whose start it matches, or else of the one that its extension names.
+FORMATS = (
+    Format(".tosa", rb".{4}TOSA", read=f"{_TOSA}:read_binary", write=f"{_TOSA}:write_binary"),
+    Format(
+        ".json", rb"[\xef\xbb\xbf\xff\xfe\0\s]*\{[\0\s]*[\"\w]", read=f"{_TOSA}:read_json", write=f"{_TOSA}:write_json"
+    ),
+)
+
+
+def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview, **options: Any) -> "Graph":
+    """Read a graph from a path, or from the contents of a file. `options` go to the format's reader."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        return _read(bytes(source), "", options)
+    with naming(source):
+        return _read(Path(source).read_bytes(), Path(source).suffix, options)
+
+
+def _read(content: bytes, extension: str, options: dict[str, Any]) -> "Graph":
+    if not content:
+        raise Refusal("the file is empty")
+    matching = (format for format in FORMATS if re.match(format.start, content, re.DOTALL))
+    format = next(matching, None) or _by_extension(extension)
+    if format is None:
+        raise Refusal(f"not a graph in a known format ({', '.join(format.extension for format in FORMATS)})")
+    graph: Graph = format.function(format.read)(content, **options)
+    return graph
+
+
+def _by_extension(extension: str) -> Format | None:
+    return next((format for format in FORMATS if format.extension == extension.lower()), None)
+
+
+def dumps(graph: "Graph", extension: str = ".tosa") -> bytes:
+    """The contents of a graph's file."""
+    format = _by_extension(extension)
+    if format is None or format.write is None:
+        expected = ", ".join(format.extension for format in FORMATS if format.write)
+        raise Refusal(f"cannot write a graph as {extension or 'a file with no extension'}; expected one of {expected}")
+    content: bytes = format.function(format.write)(graph)
+    return content
+
+
+def save(graph: "Graph", path: str | os.PathLike[str]) -> None:
+    """Write a graph in the format that the path's extension names."""
+    with naming(path):
+        content = dumps(graph, Path(path).suffix)
+    write_file(Path(path), content)

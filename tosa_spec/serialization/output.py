@@ -1,0 +1,68 @@
+"""Writing results: whole or not at all, and never outside their folder."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import quote
+
+from tosa_spec.numerics import Array
+from tosa_spec.refusal import Refusal
+from tosa_spec.serialization.naming import naming
+from tosa_spec.serialization.npy import write_npy
+
+_LONGEST_NAME = 200  # file systems allow 255 bytes
+
+
+def file_names(tensors: Iterable[str]) -> dict[str, str]:
+    """A file name of its own for each tensor: `a/b` becomes `a%2Fb.npy`."""
+    files, taken = {}, set()
+    for tensor in dict.fromkeys(tensors):
+        stem = quote(tensor, safe="")
+        # Some file systems do not tell upper case from lower.
+        if not 0 < len(stem) <= _LONGEST_NAME or stem.lower() in taken:
+            stem = f"{stem[:_LONGEST_NAME]}+{hashlib.sha256(tensor.encode()).hexdigest()[:12]}"
+        taken.add(stem.lower())
+        files[tensor] = f"{stem}.npy"
+    return files
+
+
+def write_files(folder: Path | str, files: Mapping[str, bytes | Array], keep: Iterable[Path] = ()) -> None:
+    """Write bytes as they are and arrays as .npy. No file appears until all are complete, and none replaces `keep`."""
+    folder = Path(folder)
+    with naming(folder):
+        root = Path(os.path.realpath(folder))
+        kept = {Path(os.path.realpath(path)) for path in keep}
+        targets = [_target(root, name, kept) for name in files]
+        folders = {parent for target in targets for parent in target.parents}
+        if len(set(targets) - folders) < len(targets):
+            raise Refusal(f"the outputs do not each have a file of their own: {', '.join(files)}")
+        for parent in {root, *(target.parent for target in targets)}:
+            parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".partial-", dir=root) as staging:
+            staged = [Path(staging, str(index)) for index in range(len(files))]
+            for path, content in zip(staged, files.values(), strict=True):
+                if isinstance(content, bytes):
+                    path.write_bytes(content)
+                else:
+                    write_npy(path, content)
+            for path, target in zip(staged, targets, strict=True):
+                path.replace(target)
+
+
+def write_file(path: Path | str, content: bytes | Array) -> None:
+    """Write one file, at a path that the user chose."""
+    target = Path(os.path.realpath(path))
+    write_files(target.parent, {target.name: content})
+
+
+def _target(root: Path, name: str, kept: set[Path]) -> Path:
+    target = root if "\0" in name else Path(os.path.realpath(root / name))
+    if root not in target.parents:
+        raise Refusal(f"{name!r} does not name a file inside this folder")
+    if target in kept:
+        raise Refusal(f"{name!r} is one of the files being read, and would be overwritten")
+    if target.exists() and not target.is_file():
+        raise Refusal(f"{name!r} is already there, and is not a regular file")
+    return target

@@ -1,0 +1,67 @@
+"""Elements as bytes: little-endian, with two int4 in a byte, low nibble first, and an int48 in six."""
+
+import math
+
+import numpy as np
+
+from tosa_spec.numerics import BOOL, INT4, INT48, SHAPE, Array, Type
+
+_MAX_ARRAY_RANK = 64  # numpy's limit
+
+
+def pack(values: Array, type: Type) -> bytes:
+    flat = np.ascontiguousarray(values, type.dtype).reshape(-1)
+    if type is INT4:
+        nibbles = np.append(flat, np.zeros(flat.size % 2, np.int8)).view(np.uint8) & 15
+        flat = nibbles[::2] | nibbles[1::2] << 4
+    elif type is INT48:
+        flat = flat.view(np.uint8).reshape(-1, 8)[:, :6]
+    return flat.tobytes()
+
+
+def unpack(data: bytes | memoryview, type: Type, count: int | None = None) -> Array:
+    """The first `count` elements, or all whole ones, as a flat array. It is a view of `data` where it can be."""
+    if count is None:
+        count = len(data) * 8 // type.bits
+    if type is INT4:
+        pairs = np.frombuffer(data, np.int8, (count + 1) // 2)
+        return np.stack((pairs << 4 >> 4, pairs >> 4), axis=-1).reshape(-1)[:count]
+    if type is INT48:
+        wide = np.zeros((count, 8), np.uint8)
+        wide[:, 2:] = np.frombuffer(data, np.uint8, count * 6).reshape(-1, 6)
+        return wide.view(np.int64).reshape(-1) >> 16
+    if type is BOOL:
+        return np.asarray(np.frombuffer(data, np.uint8, count) != 0)
+    values: Array = np.frombuffer(data, type.dtype, count)
+    return values if values.flags.aligned else values.copy()
+
+
+def _fills(length: int, type: Type, shape: tuple[int, ...]) -> bool:
+    """Whether this many bytes are a tensor's elements. Some writers pad them to a multiple of eight."""
+    if len(shape) > _MAX_ARRAY_RANK or (shape and min(shape) < 0):
+        return False
+    needed = (math.prod(shape) * type.bits + 7) // 8
+    return length in (needed, needed + -needed % 8)
+
+
+def unpack_constant(data: bytes | memoryview | None, type: Type, shape: tuple[int, ...]) -> Array | None:
+    """A constant's values: None if it has none, and flat if they do not fill its shape."""
+    if not data:
+        if type is SHAPE and shape == (0,):
+            return np.zeros(0, type.dtype)
+        if data is None or 0 not in shape:
+            return None
+        try:
+            return np.zeros(shape, type.dtype)
+        except ValueError:  # the other dimensions are more than numpy can describe
+            return None
+    if _fills(len(data), type, shape):
+        return unpack(data, type, math.prod(shape)).reshape(shape)
+    return unpack(data, type)
+
+
+def pack_constant(values: Array, type: Type, shape: tuple[int, ...]) -> bytes:
+    data = pack(values, type)
+    if values.size != math.prod(shape) and _fills(len(data), type, shape):
+        return data + bytes(16)  # the wrong number of values must not pass for padding
+    return data

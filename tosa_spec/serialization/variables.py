@@ -1,0 +1,159 @@
+"""Variables as files have them.
+
+The specification names a variable in an attribute. A file makes it a tensor, flagged `variable`, which IDENTITY
+reads and writes. Files may also use the three variable opcodes, with that tensor as an extra operand: the first
+input of VARIABLE_READ, and the first output of the other two.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import count
+
+from tosa_spec.graph.model import Block, Node, TensorInfo
+from tosa_spec.numerics import exactly, foreign_type
+from tosa_spec.ops import OPERATORS
+from tosa_spec.serialization.layout import VARIABLE_OPERATORS
+
+
+def from_tensors(blocks: Mapping[str, Block], flagged: Mapping[str, Mapping[str, str]]) -> None:
+    """Turn variable tensors into VARIABLE, VARIABLE_WRITE and VARIABLE_READ.
+
+    `flagged` gives, for each block, the variable that each flagged tensor stands for. The main block comes first.
+    """
+    declared: set[str] = set()
+    for name, block in blocks.items():
+        opcodes = [node for node in block.nodes if node.op == "VARIABLE"]
+        named = {tensor: tensor for node in opcodes if (tensor := _split(node)[0]) in block.tensors and tensor}
+        own = named | dict(flagged[name])
+        inherited = {tensor: variable for tensor, variable in flagged["main"].items() if tensor not in block.tensors}
+        variables = inherited | own
+        if not variables and not any(node.op in VARIABLE_OPERATORS for node in block.nodes):
+            continue
+        stored = {tensor: blocks[name].tensors.pop(tensor) for tensor in own}
+        # A sub-graph lists a variable of the main graph among its own tensors in order to use it.
+        implied = [tensor for tensor in own if tensor not in named and own[tensor] not in declared]
+        declared.update(own.values())
+        infos = {tensor: _declared_info(blocks["main"], variable) for tensor, variable in inherited.items()} | stored
+        nodes = [Node("VARIABLE", (), (), _declaration(own[tensor], stored[tensor])) for tensor in implied]
+        block.nodes = nodes + _Rewriter(block, variables, infos).nodes()
+
+
+def _declaration(variable: str, info: TensorInfo) -> dict[str, object]:
+    return {"name": variable, "var_shape": info.shape, "type": info.type, "initial_value": info.data}
+
+
+def _declared_info(main: Block, variable: str) -> TensorInfo:
+    return _info(next(node for node in main.nodes if node.op == "VARIABLE" and node.attributes.get("name") == variable))
+
+
+def _info(declaration: Node) -> TensorInfo:
+    type = declaration.attributes.get("type") or foreign_type("unknown")
+    initial = declaration.attributes.get("initial_value")
+    data = None if initial is None else exactly(initial, type, f"the initial value of {declaration.name}")
+    return TensorInfo(type, tuple(declaration.attributes.get("var_shape", ())), data)
+
+
+def _split(node: Node) -> tuple[str | None, Node]:
+    """The tensor that a variable opcode acts on, and the node without it."""
+    if node.inputs and (node.op == "VARIABLE_READ" or (node.op == "VARIABLE" and not node.outputs)):
+        return node.inputs[0], replace(node, inputs=node.inputs[1:])
+    if node.outputs and node.op != "VARIABLE_READ":
+        return node.outputs[0], replace(node, outputs=node.outputs[1:])
+    return None, node
+
+
+class _Rewriter:
+    """Rewrites one block so that only the variable operators touch a variable."""
+
+    def __init__(self, block: Block, variables: Mapping[str, str], infos: Mapping[str, TensorInfo]) -> None:
+        self.block, self.variables, self.infos = block, variables, infos
+        self.taken = {*_names(block), *variables}
+        self.numbers = count()
+
+    def nodes(self) -> list[Node]:
+        block = self.block
+        self.taken.difference_update(self.variables.keys() & {*block.inputs, *block.outputs})
+        inputs, writes = self.through_copies(block.inputs, "VARIABLE_WRITE", None)
+        outputs, reads = self.through_copies(block.outputs, "VARIABLE_READ", None)
+        block.inputs, block.outputs = list(inputs), list(outputs)
+        self.taken.update(self.variables)
+        return [*writes, *(new for node in block.nodes for new in self.rewritten(node)), *reads]
+
+    def rewritten(self, node: Node) -> list[Node]:
+        if node.op == "IDENTITY" and len(node.inputs) == len(node.outputs) == 1:
+            reading, writing = node.inputs[0] in self.variables, node.outputs[0] in self.variables
+            if reading != writing:
+                node = replace(node, op="VARIABLE_READ" if reading else "VARIABLE_WRITE")
+        if node.op in VARIABLE_OPERATORS:
+            tensor, node = _split(node)
+            if tensor is not None:
+                variable = self.variables.get(tensor, tensor)
+                declares = node.op == "VARIABLE" and tensor in self.infos
+                found = _declaration(variable, self.infos[tensor]) if declares else {"name": variable}
+                node.attributes = node.attributes | found
+        node.inputs, reads = self.through_copies(node.inputs, "VARIABLE_READ", node.location)
+        node.outputs, writes = self.through_copies(node.outputs, "VARIABLE_WRITE", node.location)
+        return [*reads, node, *writes]
+
+    def through_copies(self, names: Iterable[str], op: str, location: str | None) -> tuple[tuple[str, ...], list[Node]]:
+        """Put an ordinary tensor in place of each variable among `names`, with the node that reads or writes it."""
+        operands, nodes = [], []
+        for name in names:
+            copy = name
+            if name in self.variables:
+                while copy in self.taken:
+                    copy = f"{name}.{next(self.numbers)}"
+                self.taken.add(copy)
+                self.block.tensors[copy] = replace(self.infos[name], data=None)
+                inputs, outputs = ((), (copy,)) if op == "VARIABLE_READ" else ((copy,), ())
+                nodes.append(Node(op, inputs, outputs, {"name": self.variables[name]}, location))
+            operands.append(copy)
+        return tuple(operands), nodes
+
+
+def _names(block: Block) -> set[str]:
+    used = (name for node in block.nodes for name in (*node.inputs, *node.outputs))
+    return {*block.tensors, *block.inputs, *block.outputs, *used}
+
+
+def to_tensors(blocks: Mapping[str, Block]) -> tuple[dict[str, Block], dict[str, str]]:
+    """The blocks with a tensor for each variable, and the variable that each such tensor stands for.
+
+    The nodes keep their variable opcodes, with the tensor as the extra operand.
+    """
+    uses = [node for block in blocks.values() for node in block.nodes if node.op in VARIABLE_OPERATORS]
+    if not uses:
+        return dict(blocks), {}
+    taken = set().union(*map(_names, blocks.values()))
+    tensors: dict[str, str] = {}
+    for variable in dict.fromkeys(map(_variable, uses)):
+        tensors[variable] = variable
+        while tensors[variable] in taken:
+            tensors[variable] += ".variable"
+        taken.add(tensors[variable])
+    first = {_variable(node): node for node in reversed(uses) if node.op == "VARIABLE"}
+    counts = Counter(_variable(node) for node in uses if node.op == "VARIABLE")
+    in_main = {_variable(node) for node in blocks["main"].nodes if node.op == "VARIABLE"}
+
+    rewritten = {}
+    for name, block in blocks.items():
+        new = rewritten[name] = replace(block, tensors=dict(block.tensors), nodes=[])
+        for node in block.nodes:
+            if node.op not in VARIABLE_OPERATORS:
+                new.nodes.append(node)
+                continue
+            variable = _variable(node)
+            tensor = tensors[variable]
+            if variable in first and (node.op == "VARIABLE" or variable in in_main):
+                new.tensors[tensor] = _info(first[variable])
+            if node.op == "VARIABLE" and counts[variable] == 1 and not (node.inputs or node.outputs):
+                continue  # the flag says it all
+            side = "inputs" if node.op == "VARIABLE_READ" else "outputs"
+            extra = {key: value for key, value in node.attributes.items() if key not in OPERATORS[node.op].attributes}
+            new.nodes.append(replace(node, attributes=extra, **{side: (tensor, *getattr(node, side))}))
+    return rewritten, {tensors[variable]: variable for variable in first}
+
+
+def _variable(node: Node) -> str:
+    return str(node.attributes.get("name", ""))

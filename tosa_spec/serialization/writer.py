@@ -1,0 +1,122 @@
+"""From a graph to a document. An ill-formed graph is written too, and stays ill-formed."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from tosa_spec.graph import Graph
+from tosa_spec.graph.model import Block, Node, TensorInfo
+from tosa_spec.numerics import SHAPE, Type, as_type, exactly
+from tosa_spec.pseudocode.arguments import Attribute
+from tosa_spec.refusal import Refusal
+from tosa_spec.serialization import variables
+from tosa_spec.serialization.layout import ELEMENT_TYPE, OPCODE, STORED_ATTRIBUTES, Document
+from tosa_spec.serialization.packing import pack, pack_constant
+
+
+def document_from(graph: Graph) -> Document:
+    version = re.fullmatch(r"(\d+)\.(\d+)\.(\d+)(-draft)?", graph.version)
+    if not version:
+        raise Refusal(f"expected a version such as 1.0.0, found {graph.version!r}")
+    major, minor, patch = map(int, version.groups()[:3])
+    blocks, flagged = variables.to_tensors(graph.blocks)
+    names = sorted(blocks, key=lambda name: name != "main")
+    return {
+        "version": {"_major": major, "_minor": minor, "_patch": patch, "_draft": bool(version[4])},
+        "regions": [{"name": name, "blocks": [_block(name, blocks[name], flagged)]} for name in names],
+    }
+
+
+def _block(name: str, block: Block, flagged: Mapping[str, str]) -> Document:
+    tensors, shapes = [], []
+    for tensor, info in block.tensors.items():
+        if info.type is SHAPE and len(info.shape) == 1 and info.shape[0] >= 0 and tensor not in flagged:
+            shapes.append({"name": tensor, "rank": _integers(info.shape, tensor)[0], "data": _data(tensor, info)})
+        else:
+            tensors.append(_tensor(tensor, info, flagged.get(tensor)))
+    return {
+        "name": name,
+        "operators": [_operator(node, block.tensors, flagged) for node in block.nodes],
+        "tensors": tensors,
+        "inputs": list(block.inputs),
+        "outputs": list(block.outputs),
+        "shapes": shapes,
+    }
+
+
+def _tensor(name: str, info: TensorInfo, variable: str | None) -> Document:
+    tensor = {"name": name, "shape": _integers(info.shape, f"the shape of {name}"), "type": _type(info.type)}
+    if info.data is not None or variable is not None:
+        tensor["data"] = _data(name, info)
+    return tensor if variable is None else tensor | {"variable": True, "variable_name": variable}
+
+
+def _data(name: str, info: TensorInfo) -> bytes:
+    return b"" if info.data is None else pack_constant(exactly(info.data, info.type, name), info.type, info.shape)
+
+
+def _operator(node: Node, tensors: Mapping[str, TensorInfo], flagged: Mapping[str, str]) -> Document:
+    opcode = _number(node.op, OPCODE.names)
+    operator: Document = {"op": opcode}
+    if node.op in ("VARIABLE_READ", "VARIABLE_WRITE") and len(node.inputs) == len(node.outputs) == 1:
+        variable = node.inputs[0] if node.op == "VARIABLE_READ" else node.outputs[0]
+        if variable in flagged and variable in tensors and not node.attributes:
+            operator["op"] = OPCODE.names.index("IDENTITY")  # Arm's model rejects the variable opcodes
+    if node.op in STORED_ATTRIBUTES and (fields := _attributes(node, tensors)) is not None:
+        operator |= {"attribute_type": opcode, "attribute": fields}
+    operator |= {"inputs": list(node.inputs), "outputs": list(node.outputs)}
+    return operator | {"location": {"text": node.location}} if node.location else operator
+
+
+def _attributes(node: Node, tensors: Mapping[str, TensorInfo]) -> Document | None:
+    declared = STORED_ATTRIBUTES[node.op]
+    given = {name: value for name, value in node.attributes.items() if value is not None}
+    if any(attribute.kind == "integer" and name not in given for name, attribute in declared.items()):
+        return None  # an integer that is left out of a table reads as 0
+    operand = next((tensors[name] for name in (*node.inputs[:1], *node.outputs) if name in tensors), None)
+    fields = {
+        name: _attribute(attribute, given[name], operand, f"{name} of {node.name}")
+        for name, attribute in declared.items()
+        if name in given
+    }
+    return fields | {name: True for name in given if name not in declared}
+
+
+def _attribute(attribute: Attribute, value: Any, operand: TensorInfo | None, what: str) -> Any:
+    match attribute.kind:
+        case "flag":
+            return bool(value)
+        case "integer":
+            return _integers([value], what)[0]
+        case "integers":
+            return _integers(value, what)
+        case "choice":
+            return _number(value, ("UNKNOWN", *attribute.choices))
+        case "type":
+            return _type(as_type(value))
+        case "element" if operand is not None and operand.type.kind != "foreign":
+            return pack(exactly(value, operand.type, what, rounding=True), operand.type).ljust(8, b"\0")
+        case "element":
+            return bytes(8)
+        case "bytes":
+            return bytes(value)
+    return str(value)
+
+
+def _integers(values: Iterable[int], what: str) -> list[int]:
+    integers = [int(value) for value in values]
+    if outside := [value for value in integers if not -(2**31) <= value < 2**31]:
+        raise Refusal(f"{what}: a .tosa file holds 32-bit integers here, and {outside[0]} is not one")
+    return integers
+
+
+def _type(type: Type) -> int:
+    return _number(type.name.upper(), ELEMENT_TYPE.names)
+
+
+def _number(name: str, names: tuple[str, ...]) -> int:
+    """A name's number. One that the reader knew only by its number keeps it, and any other is UNKNOWN."""
+    if name in names:
+        return names.index(name)
+    numbered = re.fullmatch(r"(?:\w+ )?(\d{1,9})", name)
+    return int(numbered[1]) if numbered and int(numbered[1]) >= len(names) else 0

@@ -1,0 +1,1 @@
+"""The test generator and the test runner."""
