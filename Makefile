@@ -1,0 +1,45 @@
+# Every target sets up what it needs in $(VENV), at the versions in constraints.txt.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+PARALLEL := -n auto --dist loadscope
+
+.PHONY: test lint pytest notebooks book lock
+.NOTPARALLEL:
+
+test: lint pytest notebooks
+
+lint: $(VENV)/.has-lint $(VENV)/.has-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The workers share the cores, so each gets one BLAS thread.
+pytest notebooks: export OPENBLAS_NUM_THREADS = 1
+pytest notebooks book: export PATH := $(BIN):$(PATH)
+
+pytest: $(VENV)/.has-test $(VENV)/.has-book
+	$(BIN)/pytest $(PARALLEL) $(PYTEST_FLAGS)
+
+notebooks: $(VENV)/.has-test
+	$(BIN)/pytest $(PARALLEL) --nbval --nbval-current-env notebooks
+
+book: $(VENV)/.has-book
+	$(BIN)/jupyter-book build --warningiserror --nitpick --keep-going .
+	@echo "Open file://$(CURDIR)/_build/html/index.html"
+
+# Pins are kept where they still fit. `make lock LOCK_FLAGS=--upgrade` moves them all.
+lock: $(VENV)/.has-pip
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile pyproject.toml --all-extras --group test --group lint --group book --universal \
+		--python-version 3.11 --no-annotate --custom-compile-command "make lock" --quiet -o constraints.txt $(LOCK_FLAGS)
+
+$(VENV)/.has-pip:
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet "pip>=25.1"
+	touch $@
+
+$(VENV)/.has-%: pyproject.toml constraints.txt | $(VENV)/.has-pip
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[mlir,tflite]" --group $*
+	touch $@
