@@ -80,5 +80,7 @@ def exactly(values: Any, type: Type, what: str, *, rounding: bool = False) -> Ar
     else:
         changed = (stored != array) | (stored < type.minimum) | (stored > type.maximum)
     if changed.any():
-        raise Refusal(f"{what}: expected {type}, found {array.dtype} with {array[changed][0]}, which {type} cannot hold")
+        raise Refusal(
+            f"{what}: expected {type}, found {array.dtype} with {array[changed][0]}, which {type} cannot hold"
+        )
     return stored

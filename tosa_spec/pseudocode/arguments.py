@@ -22,16 +22,19 @@ class Argument:
     constant: bool = False  # a compile-time constant, unless EXT-DYNAMIC is on
     length: int | None = None  # of a shape operand, where that is fixed
     default: Any = REQUIRED  # for direct calls and the builder
+    unsigned_if: str | None = None  # the flag under which its bits are read as unsigned
 
 
-def tensor(type: Any, dims: str | None = None, *, min_rank: int = 0, constant: bool = False) -> Argument:
+def tensor(
+    type: Any, dims: str | None = None, *, min_rank: int = 0, constant: bool = False, unsigned_if: str | None = None
+) -> Argument:
     """A tensor. Dimensions that are not named here are called D0, D1 and so on."""
-    return Argument("tensor", type, tuple(dims.split()) if dims else None, min_rank, constant)
+    return Argument("tensor", type, tuple(dims.split()) if dims else None, min_rank, constant, unsigned_if=unsigned_if)
 
 
-def scalar(type: str) -> Argument:
+def scalar(type: str, *, unsigned_if: str | None = None) -> Argument:
     """A compile-time constant of shape [1], such as a zero point. The code receives its one number."""
-    return Argument("scalar", type, constant=True, default=0)
+    return Argument("scalar", type, constant=True, default=0, unsigned_if=unsigned_if)
 
 
 def shape_operand(length: int | None = None, *, default: Any = REQUIRED) -> Argument:
@@ -53,6 +56,7 @@ class Attribute:
     length: int | None = None
     # In the order of their numbers, which start at 1. Each maps to the extension that it needs, if any.
     choices: Mapping[str, str | None] = field(default_factory=dict)
+    binds: str | None = None  # the type variable that a "type" attribute gives
 
 
 def integers(length: int | None = None, *, default: int | None = None) -> Attribute:
@@ -69,7 +73,7 @@ ELEMENT = Attribute("element")
 TEXT = Attribute("text")
 GRAPH = Attribute("graph")
 NAN_MODE = choice(PROPAGATE=None, IGNORE=None, default="PROPAGATE")
-ACC_TYPE = Attribute("type", default=None)  # acc_t of the type row; left out, the first row that fits decides
+ACC_TYPE = Attribute("type", default=None, binds="acc_t")  # left out of a call, the first row that fits decides
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,11 +4,10 @@ import numpy as np
 
 from tosa_spec.numerics import INT32, Type
 from tosa_spec.pseudocode.rules import Rule
-from tosa_spec.pseudocode.scalar import Value, bit_length, clip, require_between, where
+from tosa_spec.pseudocode.values import Value, bit_length, clip, require_between, truncate, where
 
 OVERFLOW = Rule("REQUIRE", "overflow", "An integer result fits its type.")
-NEGATIVE_MULTIPLIER = Rule("REQUIRE", "negative-multiplier", "A multiplier is not negative.")
-SHIFT_RANGE = Rule("REQUIRE", "shift-range", "A shift lies from 2 to 62.")
+COUNT_RANGE = Rule("REQUIRE", "count-range", "A count to divide by is positive and fits int32.")
 VALUE_TOO_WIDE = Rule("REQUIRE", "value-too-wide", "A value to be scaled fits in `shift` signed bits.")
 SCALED_OVERFLOW = Rule("REQUIRE", "scaled-overflow", "A value scaled by a 16-bit multiplier fits int32.")
 
@@ -43,7 +42,7 @@ def apply_scale_32(value: Value, multiplier: Value, shift: Value, double_round: 
     half = 1 << (shift - 1)
     value = require_between(value, -half, half - 1, VALUE_TOO_WIDE)
     if double_round:
-        # The same as rounding at bit 31 and then again at bit `shift`, that time with halves away from zero.
+        # This stands for a first rounding at bit 31, which can carry a value that is nearly a tie past it.
         nudge = where(shift > 31, 1 << 30, 0)
         half = where(value < 0, half - nudge, half + nudge)
     return (value * multiplier + half) >> shift
@@ -56,5 +55,6 @@ def apply_scale_16(value: Value, multiplier: Value, shift: Value) -> Value:
 
 def reciprocal_scale(count: Value) -> tuple[Value, Value]:
     """A multiplier and shift that divide by `count`. The ratio is a little high, so halves round away from zero."""
+    count = require_between(count, 1, INT32.maximum, COUNT_RANGE)
     k = bit_length(count - 1)
-    return (((1 << 30) + 1) << k) // count, 30 + k
+    return truncate((((1 << 30) + 1) << k) // count, INT32), 30 + k

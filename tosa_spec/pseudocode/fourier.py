@@ -3,7 +3,7 @@
 import numpy as np
 
 from tosa_spec.numerics import Array
-from tosa_spec.pseudocode.tensor import Tensor, named
+from tosa_spec.pseudocode.tensors import Tensor, named
 
 
 def dft(real: Tensor, imag: Tensor | None, over: tuple[str, str], sign: int) -> tuple[Tensor, Tensor]:

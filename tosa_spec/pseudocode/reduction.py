@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from tosa_spec.numerics import FP64, Array, Type, widen
-from tosa_spec.pseudocode.dot import PARTIAL_SUM, Accumulator
+from tosa_spec.pseudocode.dot_product import PARTIAL_SUM, Accumulator
 from tosa_spec.pseudocode.rules import Finding, Violation
-from tosa_spec.pseudocode.scalar import element
-from tosa_spec.pseudocode.tensor import Tensor, blocks, named
-from tosa_spec.pseudocode.windows import Centred, Slide, Windows
+from tosa_spec.pseudocode.sliding import Centred, Slide, Windows
+from tosa_spec.pseudocode.tensors import Tensor, blocks, named
+from tosa_spec.pseudocode.values import element
 
 BLOCK = 1 << 17  # elements
 

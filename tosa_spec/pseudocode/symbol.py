@@ -47,7 +47,9 @@ class Symbol(NDArrayOperatorsMixin):
     def __bool__(self) -> bool:
         raise TypeError("an elementwise function cannot branch on an element; use where()")
 
-    def then(self, function: Callable[..., Any], operands: tuple[Any, ...], dtype: Any, range: Range | None) -> "Symbol":
+    def then(
+        self, function: Callable[..., Any], operands: tuple[Any, ...], dtype: Any, range: Range | None
+    ) -> "Symbol":
         result = Symbol(self.steps, len(self.steps), dtype, range)
         self.steps.append(Step(function, operands, result))
         return result

@@ -49,7 +49,9 @@ class Target:
     features: frozenset[str] = frozenset((*PROFILES, *EXTENSIONS))
 
     @classmethod
-    def of(cls, level: str = "8k", profiles: Iterable[str] | str = PROFILES, without: Iterable[str] | str = ()) -> "Target":
+    def of(
+        cls, level: str = "8k", profiles: Iterable[str] | str = PROFILES, without: Iterable[str] | str = ()
+    ) -> "Target":
         """Name a target as the command line does: `Target.of("none", profiles="int", without=["dynamic"])`."""
         if level.lower() not in LEVELS:
             raise Refusal(f"unknown level {level!r}; expected one of {', '.join(LEVELS)}")

@@ -14,7 +14,7 @@ from tosa_spec.numerics import Type
 from tosa_spec.pseudocode.ranges import dtype_holding
 from tosa_spec.pseudocode.rules import Finding, Rule, report
 from tosa_spec.pseudocode.symbol import Step, Symbol, cast, copy, in_common_dtype, is_bool, range_of, simplified
-from tosa_spec.pseudocode.tensor import Tensor
+from tosa_spec.pseudocode.tensors import Tensor, named
 
 # An integer of unlimited width, a float64 or a bool; or an array of them; or a Symbol.
 Value: TypeAlias = Any
@@ -51,7 +51,11 @@ def require_between(value: Value, low: Value, high: Value, rule: Rule) -> Value:
 
 def where(condition: Value, if_true: Value, if_false: Value) -> Value:
     if not isinstance(condition, Symbol):
-        return (if_true if condition else if_false) if np.ndim(condition) == 0 else np.where(condition, if_true, if_false)
+        if isinstance(condition, Tensor):
+            return named(condition.dims, np.where(condition.data, if_true.data, if_false.data))
+        return (
+            (if_true if condition else if_false) if np.ndim(condition) == 0 else np.where(condition, if_true, if_false)
+        )
     choices = simplified(if_true), simplified(if_false)
     ranges = [range_of(choice) for choice in choices]
     if all(map(is_bool, choices)):
@@ -66,6 +70,8 @@ def where(condition: Value, if_true: Value, if_false: Value) -> Value:
 
 def clip(value: Value, low: float, high: float) -> Value:
     """The nearest value from `low` to `high`. A NaN stays a NaN."""
+    if isinstance(value, Tensor):
+        return named(value.dims, value.data.clip(low, high))
     if not isinstance(value, Symbol):
         return np.clip(value, low, high)
     range = None
@@ -92,8 +98,8 @@ def bit_length(value: Value) -> Value:
     """The number of bits that a non-negative integer below 2**53 needs."""
     if not isinstance(value, Symbol):
         return np.frexp(value)[1].astype(np.int64)
-    operand = cast(value, np.dtype(np.float64))
-    return value.then(lambda values, out: copy(np.frexp(values)[1], out), (operand,), np.dtype(np.int8), (0, 53))
+    operand, range = cast(value, np.dtype(np.float64)), (0, _range(value)[1].bit_length())
+    return value.then(lambda values, out: copy(np.frexp(values)[1], out), (operand,), np.dtype(np.int8), range)
 
 
 def lookup(table: Any, index: Value) -> Value:

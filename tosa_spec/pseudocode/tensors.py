@@ -18,6 +18,8 @@ Dims: TypeAlias = tuple[Hashable, ...]
 
 # What one node of a graph may keep from run to run: plans, and work that depends only on constants.
 Memo: TypeAlias = dict[Any, Any]
+# Under this key, a memo may have a function that says whether so many bytes derived from an array may be kept.
+MAY_KEEP = "may keep"
 
 
 def named(dims: Sequence[Hashable], data: Array) -> Tensor:
@@ -27,6 +29,10 @@ def named(dims: Sequence[Hashable], data: Array) -> Tensor:
 @cache
 def numbered_dims(rank: int) -> tuple[str, ...]:
     return tuple(f"D{axis}" for axis in range(rank))
+
+
+def numbered(data: Array) -> Tensor:
+    return named(numbered_dims(data.ndim), data)
 
 
 @dataclass(slots=True)
@@ -47,6 +53,9 @@ class Layout:
 
     def __getitem__(self, dim: str) -> int:
         return self.shape[self.dims.index(dim)]
+
+    def sizes(self, dims: str) -> Shape:
+        return tuple([self[dim] for dim in dims.split()])
 
     def __repr__(self) -> str:
         return f"{self.type}{list(self.shape)}"

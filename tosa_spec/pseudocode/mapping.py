@@ -12,9 +12,9 @@ from tosa_spec.numerics import Array, Type, convert, is_narrow_float
 from tosa_spec.pseudocode.movement import Picked
 from tosa_spec.pseudocode.ranges import range_of_dtype
 from tosa_spec.pseudocode.rules import Violation
-from tosa_spec.pseudocode.scalar import Offence, Value, element
 from tosa_spec.pseudocode.symbol import FLOAT32, Step, Symbol, cast
-from tosa_spec.pseudocode.tensor import Deferred, Dims, Memo, Shape, Tensor, block_shape, blocks, named
+from tosa_spec.pseudocode.tensors import Deferred, Dims, Memo, Shape, Tensor, block_shape, blocks, named
+from tosa_spec.pseudocode.values import Offence, Value, element
 
 BLOCK_BYTES = 1 << 18  # of the widest intermediate value, so that a few of them fit the processor's cache
 ROW = 1 << 12  # numpy repeats a per-channel parameter quickly only along rows about this long

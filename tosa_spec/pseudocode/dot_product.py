@@ -13,10 +13,10 @@ import numpy as np
 
 from tosa_spec.numerics import Array, Type, convert
 from tosa_spec.pseudocode.rules import Finding, Rule, Violation
-from tosa_spec.pseudocode.scalar import element
-from tosa_spec.pseudocode.tensor import Deferred, Dims, Memo, Shape, Tensor, blocks, named
+from tosa_spec.pseudocode.sliding import Centred, Tile, Windows
+from tosa_spec.pseudocode.tensors import MAY_KEEP, Deferred, Dims, Memo, Shape, Tensor, blocks, named
+from tosa_spec.pseudocode.values import element
 from tosa_spec.pseudocode.weights import Weights
-from tosa_spec.pseudocode.windows import Centred, Tile, Windows
 
 PARTIAL_SUM = Rule("REQUIRE", "partial-sum-overflow", "Every running total of an integer sum fits the accumulator.")
 BIAS_OVERFLOW = Rule("REQUIRE", "bias-overflow", "An integer sum plus its bias fits the output type.")
@@ -81,7 +81,7 @@ def _convolve(acc: Accumulator, windows: Windows, type: Type, memo: Memo) -> Ten
     weights = memo.get("weights")
     if weights is None:
         weights = _filters(acc, windows, depthwise)
-        if memo.get("may keep", lambda *_: False)(filters, weights.values.nbytes):
+        if MAY_KEEP in memo and memo[MAY_KEEP](filters.data, weights.values.nbytes):
             memo["weights"] = weights
     channels = weights.values.shape[-1]
     if "tiles" not in memo:
@@ -120,7 +120,9 @@ def _filters(acc: Accumulator, windows: Windows, depthwise: bool) -> Weights:
     order = [*acc.over, *(dim for dim in filters.dims if dim not in acc.over)]
     data = filters.data.transpose([filters.dims.index(dim) for dim in order])
     terms = data.shape[: len(acc.over)]
-    weights = Weights(acc.right, data.reshape(prod(terms), -1), windows.source.magnitude, acc.acc_t, split=not depthwise)
+    weights = Weights(
+        acc.right, data.reshape(prod(terms), -1), windows.source.magnitude, acc.acc_t, split=not depthwise
+    )
     weights.by_tap = weights.values.reshape(*terms, -1)
     return weights
 

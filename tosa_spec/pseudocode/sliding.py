@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from tosa_spec.numerics import Array
-from tosa_spec.pseudocode.tensor import Dims, Shape, Tensor, block_shape, named
+from tosa_spec.pseudocode.ranges import dtype_holding
+from tosa_spec.pseudocode.tensors import Dims, Shape, Tensor, block_shape, named
 
 
 @dataclass(slots=True)
@@ -91,7 +92,9 @@ class Slide:
         runs = []
         for tap in range(min(self.stride, self.kernel)):
             origin, first = divmod(tap + self.pad[0], self.stride)
-            runs.append(Run(range(first, self.outputs, self.stride), range(tap, self.kernel, self.stride), -origin, 1, -1))
+            runs.append(
+                Run(range(first, self.outputs, self.stride), range(tap, self.kernel, self.stride), -origin, 1, -1)
+            )
         return runs
 
 
@@ -100,7 +103,10 @@ def slides(
 ) -> list[Slide]:
     """One Slide for each letter of `along`, given attributes in TOSA's order."""
     dilation = dilation or (1,) * len(along)
-    return [Slide(x, sizes[at], kernel[at], pad[2 * at : 2 * at + 2], stride[at], dilation[at]) for at, x in enumerate(along)]
+    return [
+        Slide(x, sizes[at], kernel[at], pad[2 * at : 2 * at + 2], stride[at], dilation[at])
+        for at, x in enumerate(along)
+    ]
 
 
 class Tile:
@@ -201,23 +207,13 @@ class Windows:
             for start, *chosen in product(range(0, batches, batch), *parts):
                 yield Tile(slice(start, min(start + batch, batches)), chosen, sizes)
 
-    def met(self, slide: Slide, outputs: Array) -> Array:
-        """The input position that each tap meets at each of some outputs, or -1 for none."""
-        o, k = outputs[:, None], np.arange(slide.kernel)
-        if slide.transposed:
-            position, gap = np.divmod(o - slide.pad[0] - k, slide.stride)
-        else:
-            position, gap = o * slide.stride + k * slide.dilation - slide.pad[0], 0
-        return np.where((gap == 0) & (position >= 0) & (position < slide.size), position, -1)
-
-    def count(self) -> list[Tensor]:
-        """For each dimension that an undilated kernel moves along, how many of its taps fall on the input."""
-        counts = []
+    def count(self) -> Tensor:
+        """How many taps of an undilated kernel fall on the input, at each of its positions."""
+        count = np.ones((), np.int64)
         for slide in self.slides:
             start = np.arange(slide.outputs) * slide.stride - slide.pad[0]
-            inside = np.minimum(start + slide.kernel, slide.size) - np.maximum(start, 0)
-            counts.append(named((f"O{slide.letter}",), inside))
-        return counts
+            count = count[..., None] * (np.minimum(start + slide.kernel, slide.size) - np.maximum(start, 0))
+        return named(self.output_dims[1:], count.astype(dtype_holding(0, count.max())))
 
 
 def windows(

@@ -1,0 +1,122 @@
+"""The dynamic phase: compute every node that can be computed, and gather what goes wrong."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from time import monotonic
+from typing import Any, TypeAlias
+
+from tosa_spec.graph.limits import Limits
+from tosa_spec.graph.model import Node
+from tosa_spec.graph.plan import Plan, Step
+from tosa_spec.graph.structure import at
+from tosa_spec.numerics import Array
+from tosa_spec.pseudocode import Finding, Tensor, Use, Variables, Verdict, Violation, numbered
+from tosa_spec.pseudocode.rules import verdict_of
+from tosa_spec.refusal import Refusal
+
+
+@dataclass(slots=True)
+class Computed:
+    """One node's part in a run, as an observer is told of it. `depth` is 0 in the main graph."""
+
+    node: Node
+    use: Use
+    inputs: Sequence[Array]
+    outputs: Sequence[Array]
+    depth: int
+
+
+Observer: TypeAlias = Callable[[Computed], None]
+
+
+class _Blocked(Exception):
+    """A sub-graph needs a variable whose value an earlier finding has left unknown."""
+
+
+@dataclass
+class Run:
+    """What one run of a graph shares with its sub-graphs."""
+
+    limits: Limits
+    variables: Variables
+    observer: Observer | None = None
+    passes: int = 0
+    reserved: int = 0  # bytes, by the blocks that are running
+    loop_began: float | None = None
+    # The variables that a node which did not run might have written. None stands for all of them.
+    spoiled: set[str | None] = field(default_factory=set)
+
+    def block(self, plan: Plan, inputs: Mapping[str, Array]) -> tuple[dict[str, Array], list[Finding]]:
+        """The outputs that could be computed, and the findings."""
+        if self.reserved + plan.peak_bytes > self.limits.memory:
+            if verdict_of(plan.findings) == Verdict.UNPREDICTABLE:
+                return {}, plan.findings  # nothing that a run could find would outrank this
+            raise Refusal(
+                f"the graph's tensors need {self.reserved + plan.peak_bytes:,} bytes at once,"
+                f" and the limit on memory is {self.limits.memory:,}"
+            )
+        self.reserved += plan.peak_bytes
+        contested = plan.structure.contested
+        values = plan.constants | {name: data for name, data in inputs.items() if name not in contested}
+        findings = list(plan.structure.findings)
+        variables = replace(self.variables, declared_here=set())
+        for step in plan.steps:
+            outputs = self._step(plan, step, list(map(values.get, step.node.inputs)), variables, findings)
+            if outputs is not None:
+                values.update(pair for pair in zip(step.node.outputs, outputs, strict=True) if pair[0] not in contested)
+            elif step.sub_graphs or step.node.op in ("VARIABLE", "VARIABLE_WRITE"):
+                self.spoiled.add(step.node.attributes.get("name"))
+            for name in step.frees:
+                values.pop(name, None)
+        self.reserved -= plan.peak_bytes
+        return {name: values[name] for name in plan.block.outputs if name in values}, findings
+
+    def _step(
+        self, plan: Plan, step: Step, inputs: list[Any], variables: Variables, findings: list[Finding]
+    ) -> list[Array] | None:
+        node, use, found = step.node, step.use, step.findings
+        if use is not None and step.late:
+            use = plan.rechecked(step, use, inputs)
+            found = [at(node, finding) for finding in use.findings]
+        findings += found
+        if use is None or found or any([data is None for data in inputs]):
+            return None
+        if self.spoiled and node.op.startswith("VARIABLE") and self.spoiled & {None, node.attributes["name"]}:
+            return None
+        context = {name: partial(self.sub_graph, name, sub_plan) for name, sub_plan in step.sub_graphs.items()}
+        outermost = node.op == "WHILE_LOOP" and self.loop_began is None
+        if outermost:
+            self.loop_began = monotonic()
+        try:
+            outputs = [tensor.data for tensor in use.compute(inputs, variables=variables, **context)]
+        except Violation as violation:
+            findings += [at(node, finding) for finding in violation.findings]
+            return None
+        except _Blocked:
+            return None
+        finally:
+            if outermost:
+                self.loop_began = None
+        if self.observer:
+            self.observer(Computed(node, use, inputs, outputs, plan.depth))
+        return outputs
+
+    def sub_graph(self, attribute: str, planned: Callable[[], Plan], input_list: Sequence[Tensor]) -> list[Tensor]:
+        self.passes += attribute != "cond_graph"
+        if self.passes > self.limits.iterations:
+            raise Refusal(
+                f"sub-graphs ran more than {self.limits.iterations:,} times, which is the limit on iterations"
+            )
+        if attribute == "body_graph" and self.loop_began and monotonic() - self.loop_began > self.limits.loop_seconds:
+            raise Refusal(
+                f"a WHILE_LOOP had not ended after {self.limits.loop_seconds:g} s, which is the limit on loop seconds"
+            )
+        plan = planned()
+        inputs = {name: tensor.data for name, tensor in zip(plan.block.inputs, input_list, strict=True)}
+        outputs, findings = self.block(plan, inputs)
+        if findings:
+            raise Violation(*findings)
+        if not outputs.keys() >= set(plan.block.outputs):
+            raise _Blocked
+        return [numbered(outputs[name]) for name in plan.block.outputs]

@@ -1,0 +1,194 @@
+"""The static phase: check every node of a block once, and work out what a run must do."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from math import prod
+from typing import Any
+
+from tosa_spec.graph import rules
+from tosa_spec.graph.dynamic import with_sizes_filled
+from tosa_spec.graph.model import Block, Node, TensorInfo
+from tosa_spec.graph.structure import CONSTANTS, Structure, at
+from tosa_spec.numerics import Array
+from tosa_spec.ops import OPERATORS
+from tosa_spec.pseudocode import Finding, Layout, Operand, Shape, SubGraph, Target, Use
+from tosa_spec.pseudocode.operators import read_only
+from tosa_spec.pseudocode.tensors import MAY_KEEP
+from tosa_spec.pseudocode.unknown import UNKNOWN, open_dimensions, settled
+from tosa_spec.refusal import Refusal
+
+KEPT_BYTES = 128 << 20  # of weights that a graph keeps, between runs, in the form in which they are multiplied
+
+
+@dataclass(slots=True)
+class Step:
+    node: Node
+    use: Use | None  # None if the node is not an operator on declared tensors
+    findings: list[Finding]
+    late: list[int] = field(default_factory=list)  # the compile-time constants whose values arrive with the run
+    sub_graphs: dict[str, Callable[[], "Plan"]] = field(default_factory=dict)  # by attribute
+    frees: list[str] = field(default_factory=list)  # the tensors that no later step reads
+
+
+class Planner:
+    """The plans of one graph for one target. A sub-graph is planned when it is first needed."""
+
+    def __init__(self, blocks: Mapping[str, Block], target: Target, max_depth: int) -> None:
+        self.blocks, self.target, self.max_depth = blocks, target, max_depth
+        self._plans: dict[tuple[str, int, tuple[Shape, ...] | None], Plan] = {}
+        self._kept = 0
+
+    def plan(self, name: str, depth: int, given: tuple[Shape, ...] | None) -> "Plan":
+        """`given` holds the shapes that settle the block's dynamic inputs, if it may have any."""
+        if depth > self.max_depth:
+            raise Refusal(f"sub-graphs are nested more than {self.max_depth} deep, which is the limit on depth")
+        if (name, depth, given) not in self._plans:
+            self._plans[name, depth, given] = Plan(self, self.blocks[name], depth, given)
+        return self._plans[name, depth, given]
+
+    def may_keep(self, size: int) -> bool:
+        if self._kept + size > KEPT_BYTES:
+            return False
+        self._kept += size
+        return True
+
+
+class Plan:
+    def __init__(self, planner: Planner, block: Block, depth: int, given: tuple[Shape, ...] | None) -> None:
+        self.planner, self.block, self.depth = planner, block, depth
+        self.structure = Structure(block)
+        self.layouts = {name: Layout(info.type, info.shape) for name, info in block.tensors.items()}
+        self.constants: dict[str, Array] = {}
+        self.steps: list[Step] = []
+        self.constant_steps: list[Step] = []  # the constants that are in order, which a run need not visit
+        self._inputs = set(block.inputs)
+        self._dynamic: set[str] = set()  # the tensors whose shapes follow from a dynamic input
+        self._checked_constants: dict[Any, Use] = {}
+        for name, shape in zip(block.inputs, given or (), strict=False):
+            if name in block.tensors and -1 in (info := block.tensors[name]).shape:
+                self.layouts[name] = Layout(info.type, settled(open_dimensions(info.shape), shape))
+                self._dynamic.add(name)
+        for node in self.structure.order:
+            self._add(node)
+        self.peak_bytes = self._free_after_last_use()
+
+    @property
+    def findings(self) -> list[Finding]:
+        """What is known to be wrong with this block itself, without data."""
+        return [*self.structure.findings, *(finding for step in self.steps for finding in step.findings)]
+
+    def rechecked(self, step: Step, use: Use, values: Sequence[Array | None]) -> Use:
+        """A step's use of its operator, checked again now that its late constants have arrived."""
+        operands = list(use.inputs)
+        for index in step.late:
+            operands[index] = Operand(
+                operands[index].type, operands[index].shape, values[index], operands[index].constant
+            )
+        return self._use(step.node, operands, use.attributes, use.outputs)
+
+    def _add(self, node: Node) -> None:
+        if node.op not in OPERATORS:
+            self.steps.append(Step(node, None, [at(node, Finding(rules.UNKNOWN_OPERATOR, {"operator": node.op}))]))
+        elif not all(name in self.layouts for name in (*node.inputs, *node.outputs)):
+            self.steps.append(Step(node, None, []))  # the structure has the finding
+        elif node.op in CONSTANTS and len(node.outputs) == 1 and not node.inputs:
+            self._add_constant(node, node.outputs[0])
+        else:
+            self._add_operator(node)
+
+    def _add_constant(self, node: Node, name: str) -> None:
+        layout, values = self.layouts[name], self.block.tensors[name].data
+        if name in self._inputs:
+            values = None
+            shape: Shape | None = layout.shape
+        else:
+            shape = None if values is None else values.shape
+        # A network has hundreds of constants of a few kinds, and the checks look only at their shapes.
+        key = (node.op, layout.type, layout.shape, shape, *node.attributes)
+        if key not in self._checked_constants:
+            stand_in = None if shape is None else Layout(layout.type, shape)
+            attributes = {**node.attributes, "values": stand_in}
+            self._checked_constants[key] = Use(OPERATORS[node.op], (), [layout], attributes, self.planner.target)
+        use = self._checked_constants[key]
+        step = Step(node, use, [at(node, finding) for finding in use.findings])
+        (self.steps if use.findings else self.constant_steps).append(step)
+        if values is not None and values.shape == layout.shape and name not in self.structure.contested:
+            self.constants[name] = read_only(values) if values.flags.writeable else values
+
+    def _add_operator(self, node: Node) -> None:
+        operator, layouts = OPERATORS[node.op], self.layouts
+        operands = [
+            Operand(layouts[name].type, layouts[name].shape, self.constants.get(name), self.structure.is_constant(name))
+            for name in node.inputs
+        ]
+        dynamic = not self._dynamic.isdisjoint(node.inputs)
+        outputs = [layouts[name] for name in node.outputs]
+        if dynamic:
+            outputs = [Layout(output.type, open_dimensions(output.shape)) for output in outputs]
+            self._dynamic.update(node.outputs)
+        step = Step(node, None, [])
+        attributes = node.attributes
+        for name, attribute in operator.attributes.items():
+            if attribute.kind == "graph" and attributes.get(name) in self.planner.blocks:
+                passed = operands[len(operator.inputs) - 1 :]
+                attributes = attributes | {name: self._sub_graph(step, name, passed, dynamic)}
+        step.use = use = self._use(node, operands, attributes, outputs)
+        step.findings = [at(node, finding) for finding in use.findings]
+        step.late = [
+            index
+            for index, (argument, operand) in enumerate(zip(operator.inputs.values(), operands, strict=False))
+            if argument.constant and operand.data is None
+        ]
+        if dynamic:
+            layouts.update(zip(node.outputs, use.outputs or outputs, strict=True))
+        for memo in use.memos:
+            memo[MAY_KEEP] = lambda data, size: any(data is x.data for x in operands) and self.planner.may_keep(size)
+        self.steps.append(step)
+
+    def _use(
+        self, node: Node, operands: Sequence[Operand], attributes: Mapping[str, Any], outputs: Sequence[Layout] | None
+    ) -> Use:
+        if not self._dynamic.isdisjoint(node.inputs):
+            operands = with_sizes_filled(node.op, operands)
+        return Use(OPERATORS[node.op], operands, outputs, attributes, self.planner.target, self.depth)
+
+    def _sub_graph(self, step: Step, attribute: str, passed: Sequence[Operand], dynamic: bool) -> SubGraph | None:
+        name = step.node.attributes[attribute]
+        block = self.planner.blocks[name]
+        given = tuple(operand.shape for operand in passed) if dynamic else None
+        step.sub_graphs[attribute] = plan = lambda: self.planner.plan(name, self.depth + 1, given)
+        if not all(tensor in block.tensors for tensor in (*block.inputs, *block.outputs)):
+            return None
+        inferred = dynamic and self.depth < self.planner.target.level.MAX_NESTING
+        return signature(block, plan().layouts if inferred else block.tensors)
+
+    def _free_after_last_use(self) -> int:
+        """Note when each tensor dies, and give the most bytes that are alive at once."""
+        last = {name: step for step in self.steps for name in (*step.node.outputs, *step.node.inputs)}
+        for name in last.keys() - self.block.outputs - self.constants.keys():
+            last[name].frees.append(name)
+        alive = {name: self._bytes(name) for name in self.block.inputs if name in self.layouts}
+        peak = total = sum(alive.values())
+        for step in self.steps:
+            if (
+                not step.findings
+                and step.use
+                and all(name in alive or name in self.constants for name in step.node.inputs)
+            ):
+                made = {name: self._bytes(name) for name in step.node.outputs}
+                alive |= made
+                total += sum(made.values())
+                peak = max(peak, total)
+            total -= sum([alive.pop(name, 0) for name in step.frees])
+        return peak
+
+    def _bytes(self, name: str) -> int:
+        layout = self.layouts[name]
+        return layout.type.dtype.itemsize * prod([1 if size is UNKNOWN else max(size, 0) for size in layout.shape])
+
+
+def signature(block: Block, tensors: Mapping[str, Layout] | Mapping[str, TensorInfo]) -> SubGraph:
+    inputs, outputs = (
+        [Layout(tensors[x].type, tensors[x].shape) for x in names] for names in (block.inputs, block.outputs)
+    )
+    return SubGraph(inputs, outputs)

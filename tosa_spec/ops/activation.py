@@ -1,0 +1,65 @@
+"""Activation functions."""
+
+from functools import partial
+from math import isnan
+
+import numpy as np
+
+from tosa_spec.ops.families import FLOATS, shape_of_input
+from tosa_spec.pseudocode import ELEMENT, NAN_MODE, Rule, Value, clip, elementwise, error_if, operator, rows, tensor
+
+BOUNDS_REVERSED = Rule("ERROR_IF", "bounds-reversed", "max_val is not below min_val.")
+NAN_BOUND = Rule("ERROR_IF", "nan-bound", "Neither bound is NaN.")
+
+activation = partial(
+    operator,
+    inputs={"input": tensor("in_out_t")},
+    outputs={"output": tensor("in_out_t")},
+    shape=shape_of_input,
+    rank_limited=("input", "output"),
+)
+
+
+def check_bounds(min_val: float, max_val: float) -> None:
+    error_if(max_val < min_val, BOUNDS_REVERSED, min_val=min_val, max_val=max_val)
+    error_if(isnan(min_val) or isnan(max_val), NAN_BOUND, min_val=min_val, max_val=max_val)
+
+
+@activation(
+    attributes={"min_val": ELEMENT, "max_val": ELEMENT, "nan_mode": NAN_MODE},
+    types=rows("""
+        in_out_t  needs
+        int8      PRO-INT
+        int16     EXT-INT16
+    """) + FLOATS,
+    checks=(check_bounds,),
+)  # fmt: skip
+@elementwise
+def clamp(input: Value, *, min_val: float, max_val: float, nan_mode: str) -> Value:
+    """Limit each element to a range."""
+    if nan_mode == "IGNORE":
+        input = np.fmax(input, min_val)  # a NaN becomes the lower bound
+    return clip(input, min_val, max_val)
+
+
+@activation(types=FLOATS)
+@elementwise
+def erf(input: Value) -> Value:
+    """The Gauss error function, from -1 to 1."""
+    from scipy import special  # slow to import, and no other operator needs it
+
+    return special.erf(input)
+
+
+@activation(types=FLOATS)
+@elementwise
+def sigmoid(input: Value) -> Value:
+    """The logistic function, from 0 to 1."""
+    return 1 / (1 + np.exp(-input))
+
+
+@activation(types=FLOATS)
+@elementwise
+def tanh(input: Value) -> Value:
+    """The hyperbolic tangent, from -1 to 1."""
+    return np.tanh(input)

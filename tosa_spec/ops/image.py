@@ -1,0 +1,127 @@
+"""RESIZE."""
+
+from typing import NamedTuple
+
+from tosa_spec.numerics import INT16, Type
+from tosa_spec.pseudocode import (
+    Deferred,
+    Layout,
+    Level,
+    Rule,
+    Shape,
+    Tensor,
+    Value,
+    choice,
+    clip,
+    elementwise,
+    error_if,
+    level_check,
+    operator,
+    pick,
+    positions,
+    rows,
+    shape_operand,
+    stop_on_error,
+    tensor,
+    where,
+)
+
+IMAGE_TOO_LARGE = Rule("ERROR_IF", "image-too-large", "Heights and widths are below 16384.")
+SCALE_BELOW_ONE = Rule("ERROR_IF", "scale-below-one", "A scale's numerator and denominator are at least 1.")
+NUMERATOR_TOO_LARGE = Rule("ERROR_IF", "numerator-too-large", "A scale's numerator is at most 2048.")
+SHRINKS_TOO_MUCH = Rule("ERROR_IF", "shrinks-too-much", "A scale is more than 1/16.")
+OFFSET_RANGE = Rule("ERROR_IF", "offset-range", "An offset is at least -1 input pixel, and less than 16.")
+BORDER_RANGE = Rule("ERROR_IF", "border-range", "A border is at least -16 input pixels, and less than 1.")
+INEXACT_SIZE = Rule("ERROR_IF", "inexact-size", "Whole steps lead exactly from the offset to the border.")
+MAX_SCALE = Rule("LEVEL_CHECK", "max-scale", "A scale, rounded down, is at most MAX_SCALE.")
+
+
+class Sampling(NamedTuple):
+    """Along one dimension, in units of 1/n of an input pixel: output o samples the input at o * d + offset."""
+
+    n: int
+    d: int
+    offset: int
+    border: int  # how far past the last input pixel the last sample lies
+
+
+def samplings(scale: Shape, offset: Shape, border: Shape) -> tuple[Sampling, Sampling]:
+    return Sampling(scale[0], scale[1], offset[0], border[0]), Sampling(scale[2], scale[3], offset[1], border[1])
+
+
+def resized(size: int, sampling: Sampling) -> int:
+    n, d, offset, border = sampling
+    error_if(n < 1 or d < 1, SCALE_BELOW_ONE, scale=(n, d))
+    stop_on_error()
+    error_if(n > 2048, NUMERATOR_TOO_LARGE, scale=(n, d))
+    error_if(d >= 16 * n, SHRINKS_TOO_MUCH, scale=(n, d))
+    error_if(not -n <= offset < 16 * n, OFFSET_RANGE, offset=offset, pixel=n)
+    error_if(not -16 * n <= border < n, BORDER_RANGE, border=border, pixel=n)
+    distance = (size - 1) * n - offset + border
+    error_if(distance % d, INEXACT_SIZE, distance=distance, step=d)
+    outputs = distance // d + 1
+    error_if(max(size, outputs) >= 16384, IMAGE_TOO_LARGE, input=size, output=outputs)
+    return outputs
+
+
+def resize_shape(input: Layout, scale: Shape, offset: Shape, border: Shape) -> Shape:
+    y, x = samplings(scale, offset, border)
+    return input["N"], resized(input["IH"], y), resized(input["IW"], x), input["C"]
+
+
+def check_scale_level(scale: Shape, level: Level) -> None:
+    for n, d in (scale[:2], scale[2:]):
+        level_check(d < 1 or n // d <= level.MAX_SCALE, MAX_SCALE, scale=(n, d), MAX_SCALE=level.MAX_SCALE)
+
+
+def neighbours(outputs: Tensor, sampling: Sampling, size: int) -> tuple[Tensor, Tensor, Tensor]:
+    """The input pixels on either side of each sample, and how far it lies past the first. Edge pixels repeat."""
+    position = outputs * sampling.d + sampling.offset
+    pixel, remainder = position // sampling.n, position % sampling.n
+    return clip(pixel, 0, size - 1), clip(pixel + 1, 0, size - 1), remainder.astype(INT16.dtype)
+
+
+@elementwise
+def blend(
+    v00: Value, v01: Value, v10: Value, v11: Value, dy: Value, dx: Value, y: Sampling, x: Sampling, out_t: Type
+) -> Value:
+    """Weigh four pixels by their nearness. An integer result is left multiplied by both numerators."""
+    top = v00 * (x.n - dx) + v01 * dx
+    bottom = v10 * (x.n - dx) + v11 * dx
+    acc = top * (y.n - dy) + bottom * dy
+    return acc / (y.n * x.n) if out_t.is_float else acc
+
+
+@operator(
+    inputs={
+        "input": tensor("in_t", "N IH IW C"),
+        "scale": shape_operand(4),
+        "offset": shape_operand(2, default=(0, 0)),
+        "border": shape_operand(2, default=(0, 0)),
+    },
+    attributes={"mode": choice(NEAREST_NEIGHBOR=None, BILINEAR=None)},
+    outputs={"output": tensor("out_t", "N OH OW C")},
+    types=rows("""
+        in_t   out_t  resize_t  mode              needs
+        int8   int32  int16     BILINEAR          PRO-INT
+        int8   int8   int16     NEAREST_NEIGHBOR  PRO-INT
+        int16  int48  int16     BILINEAR          EXT-INT16
+        int16  int16  int16     NEAREST_NEIGHBOR  EXT-INT16
+        fp16   fp16   fp16      -                 PRO-FP
+        bf16   bf16   bf16      -                 EXT-BF16
+        fp32   fp32   fp32      -                 PRO-FP
+    """),
+    shape=resize_shape,
+    checks=(check_scale_level,),
+)
+def resize(
+    input: Tensor, scale: Shape, offset: Shape, border: Shape, *, mode: str, output: Layout, out_t: Type
+) -> Deferred:
+    """Sample an image on a new grid, taking the nearest pixel or blending the four around each sample."""
+    y, x = samplings(scale, offset, border)
+    above, below, dy = neighbours(positions("OH", output["OH"]), y, input.sizes["IH"])
+    left, right, dx = neighbours(positions("OW", output["OW"]), x, input.sizes["IW"])
+    if mode == "NEAREST_NEIGHBOR":
+        return pick(input, IH=where(2 * dy >= y.n, below, above), IW=where(2 * dx >= x.n, right, left))
+    corners = [pick(input, IH=row, IW=column) for row in (above, below) for column in (left, right)]
+    return blend(*corners, dy, dx, y, x, out_t)

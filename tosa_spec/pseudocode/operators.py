@@ -1,0 +1,93 @@
+"""An operator: a declaration that can be called."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cached_property, update_wrapper
+from typing import Any
+
+import xarray as xr
+
+from tosa_spec.numerics import Array, Type, type_of
+from tosa_spec.pseudocode.binding import Bound, bind
+from tosa_spec.pseudocode.declaration import Declaration, parameters, reached
+from tosa_spec.pseudocode.dimension_names import users_names
+from tosa_spec.pseudocode.rules import Rule, Violation
+from tosa_spec.pseudocode.tables import table_rules
+from tosa_spec.pseudocode.target import DEFAULT_TARGET, Target
+from tosa_spec.pseudocode.tensors import Layout, named, numbered_dims
+from tosa_spec.pseudocode.use import Use
+from tosa_spec.refusal import Refusal
+
+
+class Operator(Declaration):
+    @cached_property
+    def rules(self) -> tuple[Rule, ...]:
+        """Every rule that a use of the operator is checked against: its own, and then those of its tables."""
+        own = [each for each in reached(*self.functions) if isinstance(each, Rule)]
+        return tuple(dict.fromkeys(rule.of(self.owner) for rule in (*own, *table_rules(self))))
+
+    def __call__(self, *inputs: Any, target: Target = DEFAULT_TARGET, **keywords: Any) -> Any:
+        """Check and compute: arrays or lists in, a DataArray out, or several. A broken rule raises Violation."""
+        context = {}
+        if "variables" in parameters(self.function):
+            if "variables" not in keywords:
+                raise TypeError(f"{self.owner}() needs variables, a tosa_spec.Variables that holds the state")
+            context["variables"] = keywords.pop("variables")
+        bound = bind(self, inputs, keywords)
+        names = users_names(self.owner, bound.given)
+        use = Use(self, bound.inputs, bound.outputs, with_sub_graphs(self, bound, target), target)
+        if use.findings:
+            raise Violation(*use.findings)
+        results = use.compute([read_only(operand.data) for operand in bound.inputs], **context)
+        declared = [argument.dims for argument in self.outputs.values()]
+        pairs = zip(results, use.outputs or (), strict=True)
+        return self.returned([data_array(x.data, declared[0] or _renamed(x.dims, names), out.type) for x, out in pairs])
+
+    def returned(self, outputs: list[Any]) -> Any:
+        """Outputs as a call gives them: a list for a list, and otherwise one, a tuple, or None."""
+        if any(argument.kind == "list" for argument in self.outputs.values()):
+            return outputs
+        return outputs[0] if len(outputs) == 1 else tuple(outputs) or None
+
+
+def operator(**declaration: Any) -> Callable[[Callable[..., Any]], Operator]:
+    """Declare the function below as an operator. The keywords are the fields of Declaration."""
+
+    def declare(function: Callable[..., Any]) -> Operator:
+        declared = Operator(function=function, **declaration)
+        update_wrapper(declared, function, updated=())
+        return declared
+
+    return declare
+
+
+def read_only(data: Any) -> Array:
+    view: Array = data.view()
+    view.flags.writeable = False
+    return view
+
+
+def data_array(data: Array, dims: Sequence[Hashable] | None, type: Type) -> xr.DataArray:
+    """A result for the user to keep. One that is still a view of an input, a constant or a variable is copied."""
+    variable = named(dims or numbered_dims(data.ndim), data if data.flags.writeable else data.copy())
+    if type_of(data.dtype) is not type:
+        variable.attrs["tosa_type"] = type.name  # int4 and int48 have no dtype of their own
+    return xr.DataArray(variable, {}, indexes={}, fastpath=True)
+
+
+def _renamed(dims: Sequence[Hashable], names: Mapping[Hashable, Hashable]) -> Sequence[Hashable] | None:
+    if all(dim in names for dim in dims):
+        renamed = [names[dim] for dim in dims]
+        return None if set(renamed) & set(numbered_dims(len(names))) else renamed
+    return None
+
+
+def with_sub_graphs(operator: Declaration, bound: Bound, target: Target) -> dict[str, Any]:
+    """A call's attributes, with each Graph among them made ready for the operator."""
+    attributes = dict(bound.attributes)
+    for name in [name for name, attribute in operator.attributes.items() if attribute.kind == "graph"]:
+        if not hasattr(attributes[name], "as_sub_graph"):
+            found = type(attributes[name]).__name__
+            raise Refusal(f"{operator.owner}: {name}: expected a Graph, such as Builder makes, found {found}")
+        passed = [Layout(x.type, x.shape) for x in bound.inputs[len(operator.inputs) - 1 :]]
+        attributes[name] = attributes[name].as_sub_graph(passed, target)
+    return attributes

@@ -1,0 +1,159 @@
+"""The rules that follow from an operator's tables of arguments and types, and so hold for every operator."""
+
+from collections.abc import Mapping, Sequence
+from math import prod
+from typing import Any
+
+from tosa_spec.numerics import SHAPE, TYPES, Type
+from tosa_spec.pseudocode.arguments import Argument, Attribute, Row
+from tosa_spec.pseudocode.context import SubGraph
+from tosa_spec.pseudocode.declaration import Declaration
+from tosa_spec.pseudocode.rules import Rule, error_if, level_check
+from tosa_spec.pseudocode.target import PROFILES, Level, Target
+from tosa_spec.pseudocode.tensors import Layout
+from tosa_spec.pseudocode.unknown import UNKNOWN, differ
+from tosa_spec.pseudocode.values import require
+
+OPERAND_COUNT = Rule("ERROR_IF", "operand-count", "The operator has as many inputs and outputs as it declares.")
+ATTRIBUTE = Rule(
+    "ERROR_IF", "attribute", "Each attribute is present, with a value and length that the operator defines."
+)
+TYPE_ROW = Rule("ERROR_IF", "type-row", "The types of the arguments are one of the operator's type rows.")
+UNSUPPORTED = Rule("ERROR_IF", "unsupported", "The target has the profile or extension that the types and mode need.")
+RANK = Rule("ERROR_IF", "rank", "Each argument has a rank that the operator allows for it.")
+ONE_ELEMENT = Rule("ERROR_IF", "one-element", "A zero point, shift or padding value has shape [1].")
+SHAPE_LENGTH = Rule("ERROR_IF", "shape-length", "A shape operand has as many entries as the operator reads.")
+SHARED_DIMENSION = Rule("ERROR_IF", "shared-dimension", "A dimension that two inputs share has one size.")
+NOT_CONSTANT = Rule(
+    "ERROR_IF", "not-constant", "Without EXT-DYNAMIC, a compile-time constant comes straight from a constant."
+)
+OUTPUT_SHAPE = Rule("ERROR_IF", "output-shape", "An output is declared with the shape that the operator computes.")
+EMPTY_DIMENSION = Rule("REQUIRE", "dimension-below-one", "Every dimension of an argument is at least 1.")
+TENSOR_SIZE = Rule("REQUIRE", "tensor-size", "A tensor takes fewer than 2**MAX_LOG2_SIZE bytes.")
+MAX_RANK = Rule("LEVEL_CHECK", "max-rank", "The rank is at most MAX_RANK.")
+MAX_LIST = Rule("LEVEL_CHECK", "max-list-size", "A list holds at most MAX_TENSOR_LIST_SIZE tensors.")
+
+
+def table_rules(operator: Declaration) -> list[Rule]:
+    """Those of the rules above that an operator's arguments give it a way to break."""
+    inputs = list(operator.inputs.values())
+    arguments = inputs + list(operator.outputs.values())
+    tensors = [argument for argument in arguments if argument.kind != "shape"]
+    dims = [dim for argument in inputs for dim in argument.dims or ()]
+    applies = {
+        OPERAND_COUNT: [argument.kind for argument in arguments] != ["list", "list"],
+        ATTRIBUTE: any(attribute.kind not in ("flag", "integer") for attribute in operator.attributes.values()),
+        TYPE_ROW: True,
+        UNSUPPORTED: any(set(row.needs) != {frozenset([profile]) for profile in PROFILES} for row in operator.rows),
+        RANK: any(argument.type for argument in tensors),
+        ONE_ELEMENT: any(argument.kind == "scalar" for argument in inputs),
+        SHAPE_LENGTH: any(argument.length for argument in inputs),
+        SHARED_DIMENSION: len(set(dims)) < len(dims),
+        NOT_CONSTANT: any(argument.constant for argument in inputs),
+        OUTPUT_SHAPE: operator.shape is not None,
+        EMPTY_DIMENSION: bool(tensors),
+        TENSOR_SIZE: bool(tensors),
+        MAX_RANK: bool(operator.rank_limited),
+        MAX_LIST: any(argument.kind == "list" for argument in arguments),
+    }
+    return [rule for rule, applicable in applies.items() if applicable]
+
+
+def check_attribute(name: str, attribute: Attribute, value: Any, target: Target) -> bool:
+    """Whether the value is one that the operator's code can be given."""
+    match attribute.kind:
+        case "integers":
+            usable = isinstance(value, tuple) and attribute.length in (None, len(value))
+        case "choice":
+            usable = value in attribute.choices
+            needs = usable and attribute.choices[value]
+            error_if(needs and needs not in target.features, UNSUPPORTED, **{name: value}, needs=needs)
+        case "type":
+            usable = isinstance(value, Type)
+        case "graph":
+            usable = isinstance(value, SubGraph)
+        case _:
+            usable = value is not None or attribute.default is None
+    if not usable:
+        error_if(True, ATTRIBUTE, **{name: "nothing" if value is None else value})
+    return usable
+
+
+def check_size(name: str, layout: Layout, level: Level) -> None:
+    sizes = [size for size in layout.shape if size is not UNKNOWN]
+    if layout.type is SHAPE:
+        return
+    if min(sizes, default=1) < 1:
+        require(False, EMPTY_DIMENSION, **{name: layout})
+    elif (prod(sizes) * layout.type.bytes) >> level.MAX_LOG2_SIZE:
+        require(False, TENSOR_SIZE, **{name: layout}, MAX_LOG2_SIZE=level.MAX_LOG2_SIZE)
+
+
+def check_rank(name: str, argument: Argument, layout: Layout, level: Level, rank_limited: bool) -> bool:
+    """Whether the operand has a shape that the operator's code can be given."""
+    rank = len(layout.shape)
+    if argument.kind == "scalar":
+        usable, rule = not differ(layout.shape, (1,)), ONE_ELEMENT
+    elif argument.kind == "shape":
+        usable = rank == 1 and not differ(layout.shape, (argument.length or UNKNOWN,))
+        rule = SHAPE_LENGTH if argument.length else TYPE_ROW
+    elif argument.dims:
+        usable, rule = rank == len(argument.dims), RANK
+    else:
+        usable, rule = rank >= argument.min_rank, RANK
+        if rank > level.MAX_RANK and argument.type:
+            level_check(not rank_limited, MAX_RANK, **{name: layout}, MAX_RANK=level.MAX_RANK)
+            error_if(True, RANK, **{name: layout})
+    if not usable:
+        error_if(True, rule, **{name: layout})
+    return usable
+
+
+def check_shared_dimensions(layouts: Mapping[str, Layout]) -> None:
+    first: dict[str, str] = {}
+    for name, layout in layouts.items():
+        for dim, size in zip(layout.dims, layout.shape, strict=True):
+            other = first.setdefault(dim, name)
+            if other != name and differ((size,), (layouts[other][dim],)):
+                error_if(True, SHARED_DIMENSION, dimension=dim, **{other: layouts[other], name: layout})
+
+
+def fixed_type(argument: Argument, attributes: Mapping[str, Any]) -> Type | None:
+    """An argument's type, unless that is a type variable or may be any."""
+    return argument.type(attributes) if callable(argument.type) else TYPES.get(argument.type or "")
+
+
+def matching_rows(operator: Declaration, types: Mapping[str, Type], attributes: Mapping[str, Any]) -> list[Row]:
+    return [
+        row
+        for row in operator.rows
+        if types.items() <= row.types.items()
+        and all(attributes.get(name, value) == value for name, value in row.attributes.items())
+    ]
+
+
+def check_types(
+    operator: Declaration, operands: Sequence[tuple[str, Argument, Type]], attributes: Mapping[str, Any], target: Target
+) -> tuple[dict[str, Type], Row | None, set[str]]:
+    """The value of each type variable, the type row, and the names of the arguments whose types do not fit."""
+    types = {a.binds: attributes[name] for name, a in operator.attributes.items() if a.binds and name in attributes}
+    misfits = set()
+    for name, argument, type in operands:
+        if argument.type is None:
+            expected = None if type.kind in ("shape", "foreign") else type
+        else:
+            expected = fixed_type(argument, attributes) or types.setdefault(str(argument.type), type)
+        if expected is not type or type.kind == "foreign":
+            misfits.add(name)
+    rows = [] if misfits else matching_rows(operator, types, attributes)
+    if not rows:
+        tied = {*operator.rows[0].attributes, *(name for name, a in operator.attributes.items() if a.binds)}
+        found = {name: type for name, _, type in operands} | {name: attributes[name] for name in tied & set(attributes)}
+        found |= {
+            name: [type for other, _, type in operands if other == name] for name, a, _ in operands if a.kind == "list"
+        }
+        error_if(True, TYPE_ROW, **found)
+        return types, None, misfits
+    if not rows[0].provided_by(target):
+        error_if(True, UNSUPPORTED, **rows[0].types, needs=rows[0].needs_text)
+    return dict(rows[0].types), rows[0], misfits

@@ -1,0 +1,216 @@
+"""One use of an operator, in two phases: checked without data, then computed any number of times."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tosa_spec.numerics import FP64, Array, Type, convert
+from tosa_spec.pseudocode import tables
+from tosa_spec.pseudocode.arguments import Argument, Row
+from tosa_spec.pseudocode.declaration import Declaration, parameters
+from tosa_spec.pseudocode.rules import ChecksStopped, Finding, Violation, error_if, gathered, level_check
+from tosa_spec.pseudocode.target import DEFAULT_TARGET, Target
+from tosa_spec.pseudocode.tensors import Deferred, Layout, Memo, Shape, Tensor, named, numbered, numbered_dims
+from tosa_spec.pseudocode.unknown import differ, settled
+
+
+@dataclass(slots=True)
+class Operand:
+    """An input, as far as it is known before a run."""
+
+    type: Type
+    shape: Shape
+    data: Array | None = None
+    constant: bool = True  # comes straight from CONST or CONST_SHAPE
+
+
+class Use:
+    """Making one runs every check that needs no data. It can be computed if `findings` is empty.
+
+    Each of `outputs` is a declared Layout, or just a Type if its shape is to be inferred; None infers a whole list.
+    A check on a compile-time constant that has no `data` is left out: make another Use when the data arrives.
+    """
+
+    def __init__(
+        self,
+        operator: Declaration,
+        inputs: Sequence[Operand],
+        outputs: Sequence[Layout | Type] | None,
+        attributes: Mapping[str, Any],
+        target: Target = DEFAULT_TARGET,
+        nesting_depth: int = 0,
+    ) -> None:
+        self.operator, self.inputs, self.attributes, self.target = operator, inputs, attributes, target
+        self.outputs: list[Layout] | None = None
+        self.types: dict[str, Type] = {}
+        self.row: Row | None = None
+        self.memos: list[Memo] = [{} for _ in operator.outputs]
+        # What the operator's functions may ask for by name.
+        self.known: dict[str, Any] = {"level": target.level, "nesting_depth": nesting_depth}
+        self._constants: dict[str, Tensor] = {}
+        self._places = _places(operator.inputs, len(inputs))
+        findings: list[Finding] = []
+        token = gathered.set(findings)
+        try:
+            self._check(outputs, findings)
+        finally:
+            gathered.reset(token)
+        self.findings = [self._owned(finding) for finding in findings]
+
+    def describe(self, inputs: Sequence[Array], **overrides: Any) -> Any:
+        """Call the operator's function. What it returns may still be deferred."""
+        wanted = parameters(self.operator.function)
+        arguments = {name: overrides[name] if name in overrides else self.known.get(name) for name in wanted}
+        for name, argument, place in self._places or ():
+            if argument.kind == "tensor":
+                data = inputs[place.start]
+                arguments[name] = named(argument.dims or numbered_dims(data.ndim), data)
+            elif argument.kind == "list":
+                arguments[name] = [numbered(data) for data in inputs[place]]
+        return self.operator.function(**arguments)
+
+    def compute(self, inputs: Sequence[Array], **context: Any) -> list[Tensor]:
+        """The outputs. Raises Violation if a REQUIRE fails. `context` gives variables and runnable sub-graphs."""
+        return self._stored(inputs, context, [output.type for output in self.outputs or ()], self.memos)
+
+    def reference(self, inputs: Sequence[Array]) -> list[Tensor]:
+        """The outputs with every float left as float64, unrounded. The inputs may be float64 too."""
+        wide = {name: FP64 for name, type in self.types.items() if type.is_float}
+        types = [FP64 if output.type.is_float else output.type for output in self.outputs or ()]
+        return self._stored(inputs, wide, types, [{} for _ in types])
+
+    def _stored(
+        self, inputs: Sequence[Array], overrides: Mapping[str, Any], types: Sequence[Type], memos: Sequence[Memo]
+    ) -> list[Tensor]:
+        try:
+            with np.errstate(all="ignore"):
+                results = self.describe(inputs, **overrides)
+                if isinstance(results, Deferred):
+                    return [results.store(types[0], memos[0])]
+                results = [results] if isinstance(results, Tensor) else list(results or ())
+                return list(map(_store, results, types))
+        except Violation as violation:
+            raise Violation(*map(self._owned, violation.findings)) from None
+
+    def _owned(self, finding: Finding) -> Finding:
+        return replace(finding, rule=finding.rule.of(self.operator.owner))
+
+    def _check(self, outputs: Sequence[Layout | Type] | None, findings: list[Finding]) -> None:
+        operator = self.operator
+        self._check_attributes()
+        output_places = [] if outputs is None else _places(operator.outputs, len(outputs))
+        if self._places is None or output_places is None:
+            error_if(True, tables.OPERAND_COUNT, inputs=len(self.inputs), outputs=len(outputs or ()))
+            for operand in [*self.inputs, *(output for output in outputs or () if isinstance(output, Layout))]:
+                tables.check_size("operand", Layout(operand.type, operand.shape), self.target.level)
+        else:
+            typed = [(name, argument, x.type) for name, argument, place in self._places for x in self.inputs[place]]
+            for name, argument, place in output_places:
+                typed += [(name, argument, x if isinstance(x, Type) else x.type) for x in (outputs or ())[place]]
+            self.types, self.row, misfits = tables.check_types(operator, typed, self.known, self.target)
+            self.known.update(self.types)
+            self._check_inputs(self._places, misfits)
+            self._check_outputs(outputs, self._call(operator.shape, findings))
+        for check in operator.checks:
+            self._call(check, findings)
+
+    def _check_attributes(self) -> None:
+        declared = self.operator.attributes
+        for name, attribute in declared.items():
+            value = self.attributes.get(name, False if attribute.kind == "flag" else None)
+            if tables.check_attribute(name, attribute, value, self.target):
+                self.known[name] = value
+        for name in self.attributes.keys() - declared.keys():
+            error_if(True, tables.ATTRIBUTE, unknown=name)
+
+    def _check_inputs(self, places: Sequence[tuple[str, Argument, slice]], misfits: set[str]) -> None:
+        with_dims = {}
+        for name, argument, place in places:
+            operands = self.inputs[place]
+            if argument.constant and not operands[0].constant and "EXT-DYNAMIC" not in self.target.features:
+                error_if(True, tables.NOT_CONSTANT, operand=name)
+            if not self._check_layouts(name, argument, operands):
+                continue
+            data = operands[0].data if argument.constant and name not in misfits else None
+            if argument.kind in ("scalar", "shape"):
+                del self.known[name]
+                if data is not None:
+                    self.known[name] = data.item() if argument.kind == "scalar" else tuple(data.tolist())
+            elif argument.dims:
+                with_dims[name] = self.known[name]
+                if data is not None:
+                    self._constants[name] = named(argument.dims, data)
+        if len(with_dims) > 1:
+            tables.check_shared_dimensions(with_dims)
+
+    def _check_layouts(self, name: str, argument: Argument, operands: Sequence[Operand | Layout]) -> bool:
+        level, usable = self.target.level, True
+        layouts = [Layout(x.type, x.shape, argument.dims or numbered_dims(len(x.shape))) for x in operands]
+        for layout in layouts:
+            tables.check_size(name, layout, level)
+            usable &= tables.check_rank(name, argument, layout, level, name in self.operator.rank_limited)
+        if argument.kind == "list":
+            limit = level.MAX_TENSOR_LIST_SIZE
+            level_check(len(layouts) <= limit, tables.MAX_LIST, **{name: len(layouts)}, MAX_TENSOR_LIST_SIZE=limit)
+        if usable:
+            self.known[name] = layouts if argument.kind == "list" else layouts[0]
+        return usable
+
+    def _check_outputs(self, declared: Sequence[Layout | Type] | None, shape: Any) -> None:
+        is_list = isinstance(shape, list)
+        declared = shape if declared is None and is_list else declared
+        if declared is None or (shape is None and any(isinstance(output, Type) for output in declared)):
+            return
+        types = [output if isinstance(output, Type) else output.type for output in declared]
+        computed = None if shape is None else shape if is_list else [Layout(type, shape) for type in types]
+        self.outputs = []
+        for at, output in enumerate(declared):
+            found = computed[at].shape if computed and at < len(computed) else ()
+            self.outputs.append(Layout(types[at], found if isinstance(output, Type) else settled(output.shape, found)))
+        places = _places(self.operator.outputs, len(declared)) or ()
+        usable = [self._check_layouts(name, argument, self.outputs[place]) for name, argument, place in places]
+        if computed is not None and all(usable) and not same_layouts(self.outputs, computed):
+            given = self.outputs if len(self.outputs) != 1 or is_list else self.outputs[0].shape
+            error_if(True, tables.OUTPUT_SHAPE, declared=given, computed=shape)
+
+    def _call(self, function: Callable[..., Any] | None, findings: list[Finding]) -> Any:
+        """Run a shape or check function if all that it takes is known. After an error its result means nothing."""
+        if function is None:
+            return None
+        try:
+            wanted = parameters(function).items()
+            arguments = {name: (self._constants if kind is Tensor else self.known)[name] for name, kind in wanted}
+        except KeyError:
+            return None
+        own: list[Finding] = []
+        token = gathered.set(own)
+        try:
+            result = function(**arguments)
+        except ChecksStopped:
+            result = None
+        finally:
+            gathered.reset(token)
+        findings += own
+        return None if any(finding.rule.kind == "ERROR_IF" for finding in own) else result
+
+
+def same_layouts(a: Sequence[Layout], b: Sequence[Layout]) -> bool:
+    """Whether two lists of tensors agree in length, types and shapes."""
+    return len(a) == len(b) and all(
+        x.type is y.type and not differ(x.shape, y.shape) for x, y in zip(a, b, strict=True)
+    )
+
+
+def _places(arguments: Mapping[str, Argument], count: int) -> list[tuple[str, Argument, slice]] | None:
+    """Which of so many operands each argument takes, or None if the count is wrong. A list comes last."""
+    places = [
+        (name, a, slice(at, None if a.kind == "list" else at + 1)) for at, (name, a) in enumerate(arguments.items())
+    ]
+    open_ended = bool(places) and places[-1][1].kind == "list"
+    return places if (count >= len(places) - 1 if open_ended else count == len(places)) else None
+
+
+def _store(result: Tensor, type: Type) -> Tensor:
+    return named(result.dims, np.asarray(convert(np.asarray(result.data), type), order="C"))
