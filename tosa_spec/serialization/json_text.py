@@ -104,7 +104,7 @@ def encode(document: Document) -> bytes:
     return (_text(GRAPH, document, "") + "\n").encode()
 
 
-def _text(kind: Kind | None, value: Any, indent: str | None) -> str:
+def _text(kind: "Kind | None", value: Any, indent: str | None) -> str:
     """Each operator and each tensor takes one line, so that two graphs can be compared with diff."""
     if kind in (OPERATOR, TENSOR, SHAPE_VALUE, VERSION, BYTES):
         indent = None

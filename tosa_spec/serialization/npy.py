@@ -64,7 +64,7 @@ def write_npy(path: Path | str, values: Array) -> None:
     if type is INT4:
         array = array.astype(np.int8)
     # Arm's reader rejects the `|V2` that numpy itself would write.
-    descr = BIT_PATTERNS[type] if type in BIT_PATTERNS else array.dtype.str
+    descr = (type and BIT_PATTERNS.get(type)) or array.dtype.str
     with open(path, "wb") as file:
         npy_format.write_array_header_1_0(file, {"descr": descr, "fortran_order": False, "shape": array.shape})
         file.write(array.reshape(-1).view(np.uint8).data)

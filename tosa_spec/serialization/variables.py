@@ -22,29 +22,25 @@ def from_tensors(blocks: Mapping[str, Block], flagged: Mapping[str, Mapping[str,
     `flagged` gives, for each block, the variable that each flagged tensor stands for. The main block comes first.
     """
     declared: set[str] = set()
+    of_main: dict[str, tuple[str, TensorInfo]] = {}
     for name, block in blocks.items():
-        opcodes = [node for node in block.nodes if node.op == "VARIABLE"]
-        named = {tensor: tensor for node in opcodes if (tensor := _split(node)[0]) in block.tensors and tensor}
-        own = named | dict(flagged[name])
-        inherited = {tensor: variable for tensor, variable in flagged["main"].items() if tensor not in block.tensors}
-        variables = inherited | own
-        if not variables and not any(node.op in VARIABLE_OPERATORS for node in block.nodes):
+        opcodes = [node for node in block.nodes if node.op in VARIABLE_OPERATORS]
+        if not (opcodes or flagged[name] or of_main):
             continue
-        stored = {tensor: blocks[name].tensors.pop(tensor) for tensor in own}
+        acted_on = (_split(node)[0] for node in opcodes if node.op == "VARIABLE")
+        named = {tensor: tensor for tensor in acted_on if tensor is not None and tensor in block.tensors}
+        inherited = {tensor: of_main[tensor] for tensor in _names(block) - block.tensors.keys() if tensor in of_main}
+        own = {tensor: (variable, block.tensors.pop(tensor)) for tensor, variable in {**named, **flagged[name]}.items()}
         # A sub-graph lists a variable of the main graph among its own tensors in order to use it.
-        implied = [tensor for tensor in own if tensor not in named and own[tensor] not in declared]
-        declared.update(own.values())
-        infos = {tensor: _declared_info(blocks["main"], variable) for tensor, variable in inherited.items()} | stored
-        nodes = [Node("VARIABLE", (), (), _declaration(own[tensor], stored[tensor])) for tensor in implied]
-        block.nodes = nodes + _Rewriter(block, variables, infos).nodes()
+        implied = [own[tensor] for tensor in own if tensor not in named and own[tensor][0] not in declared]
+        declared.update(variable for variable, _ in own.values())
+        of_main = own if name == "main" else of_main
+        declarations = [Node("VARIABLE", (), (), _declaration(variable, info)) for variable, info in implied]
+        block.nodes = declarations + _Rewriter(block, inherited | own).nodes()
 
 
 def _declaration(variable: str, info: TensorInfo) -> dict[str, object]:
     return {"name": variable, "var_shape": info.shape, "type": info.type, "initial_value": info.data}
-
-
-def _declared_info(main: Block, variable: str) -> TensorInfo:
-    return _info(next(node for node in main.nodes if node.op == "VARIABLE" and node.attributes.get("name") == variable))
 
 
 def _info(declaration: Node) -> TensorInfo:
@@ -66,13 +62,16 @@ def _split(node: Node) -> tuple[str | None, Node]:
 class _Rewriter:
     """Rewrites one block so that only the variable operators touch a variable."""
 
-    def __init__(self, block: Block, variables: Mapping[str, str], infos: Mapping[str, TensorInfo]) -> None:
-        self.block, self.variables, self.infos = block, variables, infos
-        self.taken = {*_names(block), *variables}
+    def __init__(self, block: Block, tensors: Mapping[str, tuple[str, TensorInfo]]) -> None:
+        self.block = block
+        self.variables = {tensor: variable for tensor, (variable, _) in tensors.items()}
+        self.infos = {tensor: info for tensor, (_, info) in tensors.items()}
+        self.taken = {*_names(block), *tensors}
         self.numbers = count()
 
     def nodes(self) -> list[Node]:
         block = self.block
+        # An input or output of the block keeps its name, which callers use.
         self.taken.difference_update(self.variables.keys() & {*block.inputs, *block.outputs})
         inputs, writes = self.through_copies(block.inputs, "VARIABLE_WRITE", None)
         outputs, reads = self.through_copies(block.outputs, "VARIABLE_READ", None)

@@ -1,0 +1,146 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from tests.serialization.samples import addition, padded_clamp, plain
+from tosa_spec import Graph, load, save
+from tosa_spec.cli import COMMANDS, main
+from tosa_spec.serialization.folder import write_folder
+
+
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save(addition(), "add.tosa")
+    for name, values in {"one": [1, 2], "ten": [10, 20], "most": [0, 2**31 - 1], "long": [1, 2, 3]}.items():
+        np.save(name, values)
+
+
+@pytest.fixture
+def tosa_spec(capsys):
+    def call(line):
+        code = main(line.split())
+        return code, *capsys.readouterr()
+
+    return call
+
+
+@pytest.mark.parametrize("inputs", ["-i one.npy -i ten.npy", "-i b=ten.npy -i a=one.npy", "-i ten.npy -i a=one.npy"])
+def test_run_writes_outputs(tosa_spec, inputs):
+    assert tosa_spec(f"run add.tosa {inputs} --out out") == (0, "sum  int32[2]  out/sum.npy\nvalid\n", "")
+    assert np.load("out/sum.npy").tolist() == [11, 22]
+
+
+def test_run_shows_outputs_that_it_does_not_write(tosa_spec):
+    assert "[11, 22]" in tosa_spec("run add.tosa -i one.npy -i ten.npy")[1]
+
+
+@pytest.mark.parametrize("test", ["t", "t/desc.json"])
+def test_run_takes_a_test_folder(tosa_spec, test):
+    write_folder("t", addition(), {"a": np.int32([1, 1]), "b": np.int32([2, 2])})
+    assert tosa_spec(f"run {test} -i b=ten.npy --out out")[0] == 0
+    assert np.load("out/output_0.npy").tolist() == [11, 21]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "verdict"),
+    [("-i most.npy", 1, "unpredictable"), ("-i long.npy", 2, "error")],
+)
+def test_the_exit_code_is_the_verdict(tosa_spec, tmp_path, arguments, code, verdict):
+    found, out, _ = tosa_spec(f"run add.tosa -i one.npy {arguments} --out out")
+    assert (found, out.splitlines()[-1]) == (code, verdict)
+    assert out.startswith(f"{verdict}: ")
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_target_decides_the_verdict(tosa_spec):
+    save(padded_clamp(), "pad.tosa")
+    assert [tosa_spec(f"run pad.tosa -i long.npy --profile {profile}")[0] for profile in ("int", "fp")] == [0, 2]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("run absent.tosa", "absent.tosa: No such file"),
+        ("run one.npy", "one.npy: not a graph"),
+        ("run .", "desc.json: No such file"),
+        ("run add.tosa -i one.npy", "add.tosa: "),
+        ("run add.tosa -i one.npy -i absent.npy", "absent.npy: No such file"),
+        ("run add.tosa -i c=one.npy", "unknown input 'c'; expected one of 'a', 'b'"),
+        ("run add.tosa -i a=one.npy -i a=ten.npy", "given twice"),
+        ("run add.tosa -i one.npy -i one.npy -i one.npy", "expected 2 inputs"),
+        ("run add.tosa -i one.npy -i ten.npy --without everything", "unknown name 'everything'"),
+        ("run add.tosa -i one.npy -i ten.npy --max-memory 0", "memory"),
+        ("convert add.tosa add.onnx", "add.onnx: cannot write"),
+    ],
+)
+def test_a_refusal_is_one_line(tosa_spec, line, message):
+    code, out, err = tosa_spec(line)
+    assert (code, out, err.count("\n")) == (3, "", 1)
+    assert message in err
+
+
+@pytest.mark.parametrize("line", ["", "walk", "run", "run add.tosa --level 9k", "run add.tosa --fast", "ops nothing"])
+def test_a_usage_mistake_is_not_a_verdict(tosa_spec, line):
+    code, _, err = tosa_spec(line)
+    assert (code, "Usage:" in err) == (3, True)
+
+
+def test_an_internal_fault_is_not_a_verdict(tosa_spec, monkeypatch):
+    monkeypatch.setattr(Graph, "run", lambda *_, **__: 1 / 0)
+    code, _, err = tosa_spec("run add.tosa -i one.npy -i ten.npy")
+    assert (code, "ZeroDivisionError" in err) == (4, True)
+
+
+def test_an_output_does_not_replace_an_input(tosa_spec):
+    save(addition(total="one"), "add.tosa")
+    assert tosa_spec("run add.tosa -i one.npy -i ten.npy --out .")[0] == 3
+    assert np.load("one.npy").tolist() == [1, 2]
+
+
+def test_a_name_is_neither_a_path_nor_a_terminal_command(tosa_spec, tmp_path):
+    save(addition(total="../\x1b[2J"), "add.tosa")
+    code, out, _ = tosa_spec("run add.tosa -i one.npy -i ten.npy --out out")
+    assert (code, out.split()[0]) == (0, "../\\x1b[2J")
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["..%2F%1B%5B2J.npy"]
+
+
+def test_convert(tosa_spec):
+    assert tosa_spec("convert add.tosa add.json") == tosa_spec("convert add.json again.tosa") == (0, "", "")
+    assert plain(load("again.tosa")) == plain(addition())
+
+
+def test_ops(tosa_spec):
+    operators = json.loads(tosa_spec("ops --json")[1])
+    assert (len(operators), operators[2]["name"]) == (75, "CONV2D")
+    assert sum(len(operator["rows"]) for operator in operators) == 389
+    assert len(tosa_spec("ops")[1].splitlines()) == 75
+    assert "[N, IH, IW, IC]" in tosa_spec("ops conv2d")[1]
+
+
+def test_rules(tosa_spec):
+    ids = [rule["id"] for rule in json.loads(tosa_spec("rules --json")[1])]
+    assert len(ids) == len(set(ids))
+    of_pad = [line.split()[0] for line in tosa_spec("rules PAD")[1].splitlines()]
+    assert "pad.negative-padding" in of_pad
+    assert of_pad == [id for id in ids if id.startswith("pad.")]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_command_has_help(tosa_spec, name):
+    code, out, _ = tosa_spec(f"{name} --help")
+    assert (code, out.split()[:3]) == (0, ["Usage:", "tosa-spec", name])
+
+
+@pytest.mark.parametrize(
+    ("line", "unneeded"),
+    [("--help", {"numpy"}), ("run pad.tosa -i long.npy --out out", {"ml_dtypes", "scipy", "joblib", "xdsl", "tflite"})],
+)
+def test_slow_imports_wait_until_they_are_needed(line, unneeded):
+    save(padded_clamp(), "pad.tosa")
+    script = "import sys, tosa_spec.cli; assert not tosa_spec.cli.main(); print(*sys.modules, file=sys.stderr)"
+    answer = subprocess.run([sys.executable, "-c", script, *line.split()], capture_output=True, text=True, check=True)
+    assert not unneeded & set(answer.stderr.split())
