@@ -64,7 +64,7 @@ def cond_if(
     condition: Tensor, input_list: Sequence[Tensor], *, then_graph: SubGraph, else_graph: SubGraph
 ) -> list[Tensor]:
     """Run one of two sub-graphs, as a condition chooses."""
-    return then_graph(input_list) if condition.item() else else_graph(input_list)
+    return then_graph(input_list) if condition.data.item() else else_graph(input_list)
 
 
 def while_loop_outputs(input_list: Sequence[Layout], cond_graph: SubGraph, body_graph: SubGraph) -> list[Layout]:
@@ -87,6 +87,6 @@ def while_loop_outputs(input_list: Sequence[Layout], cond_graph: SubGraph, body_
 def while_loop(input_list: Sequence[Tensor], *, cond_graph: SubGraph, body_graph: SubGraph) -> Sequence[Tensor]:
     """Pass a list of tensors through one sub-graph for as long as another says to."""
     state = input_list
-    while cond_graph(state)[0].item():
+    while cond_graph(state)[0].data.item():
         state = body_graph(state)
     return state

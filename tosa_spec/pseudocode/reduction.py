@@ -80,7 +80,7 @@ class _Pool:
         source = windows.source
         data = source.tensor.data
         for axis, slide in sorted(enumerate(windows.slides, 1), key=lambda pair: pair[1].outputs > pair[1].size):
-            lines = named("BIC", data.reshape(prod(data.shape[:axis]), slide.size, -1))
+            lines = named(("before", "along", "after"), data.reshape(prod(data.shape[:axis]), slide.size, -1))
             pooled = self._along(Centred(lines, source.zero_point), slide)
             data = pooled.reshape(*data.shape[:axis], -1, *data.shape[axis + 1 :])
             source = Centred(lines)
