@@ -90,7 +90,7 @@ def with_variables(*nodes, **sub_graphs):
 
 
 def every_attribute():
-    """Ill-formed: one node of each operator that stores attributes, no two numbers alike and no field at its default."""
+    """Ill-formed: a node of each operator that stores attributes, with no field at its default."""
     values = {
         "flag": lambda n, a: True,
         "integer": lambda n, a: -n - 1,

@@ -96,6 +96,12 @@ def test_padding_to_eight_bytes_is_not_data():
     assert unpack_constant(b"\1\2\3\4", INT8, (3, 1)).tolist() == [1, 2, 3, 4]
 
 
+@pytest.mark.parametrize("zero_point", [0, 3])
+def test_a_zero_point_may_be_repeated_for_each_channel(zero_point):
+    assert unpack_constant(bytes([zero_point] * 30 + [0, 0]), INT8, (1,)).tolist() == [zero_point]
+    assert unpack_constant(bytes([zero_point] * 30 + [1, 0]), INT8, (1,)).size == 32
+
+
 def test_one_value_too_many_does_not_pass_for_padding():
     graph = graph_of({"x": TensorInfo(INT32, (1,), np.array([1, 2], np.int32))}, [])
     assert load(dumps(graph)).main.tensors["x"].data.size > 1
@@ -122,7 +128,7 @@ def test_a_sub_graph_may_go_by_the_name_of_its_region():
 
 
 def test_a_dimension_that_a_file_cannot_hold_is_refused():
-    with pytest.raises(Refusal, match="shape of x.*2147483648"):
+    with pytest.raises(Refusal, match=r"shape of x.*2147483648"):
         dumps(graph_of({"x": TensorInfo(INT8, (2**31,))}, []))
 
 

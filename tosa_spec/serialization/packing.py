@@ -36,12 +36,19 @@ def unpack(data: bytes | memoryview, type: Type, count: int | None = None) -> Ar
     return values if values.flags.aligned else values.copy()
 
 
-def _fills(length: int, type: Type, shape: tuple[int, ...]) -> bool:
-    """Whether this many bytes are a tensor's elements. Some writers pad them to a multiple of eight."""
+def _fills(data: bytes | memoryview, type: Type, shape: tuple[int, ...]) -> bool:
+    """Whether the bytes are a tensor's elements, followed by nothing that says anything else.
+
+    Arm's writer pads to a multiple of eight, and ExecuTorch repeats a zero point of shape [1] for each channel.
+    """
     if len(shape) > _MAX_ARRAY_RANK or (shape and min(shape) < 0):
         return False
     needed = (math.prod(shape) * type.bits + 7) // 8
-    return length in (needed, needed + -needed % 8)
+    if len(data) in (needed, needed + -needed % 8):
+        return True
+    if not 0 < needed < len(data):
+        return False
+    return (bytes(data[:needed]) * (len(data) // needed + 1)).startswith(bytes(data).rstrip(b"\0"))
 
 
 def unpack_constant(data: bytes | memoryview | None, type: Type, shape: tuple[int, ...]) -> Array | None:
@@ -55,13 +62,13 @@ def unpack_constant(data: bytes | memoryview | None, type: Type, shape: tuple[in
             return np.zeros(shape, type.dtype)
         except ValueError:  # the other dimensions are more than numpy can describe
             return None
-    if _fills(len(data), type, shape):
+    if _fills(data, type, shape):
         return unpack(data, type, math.prod(shape)).reshape(shape)
     return unpack(data, type)
 
 
 def pack_constant(values: Array, type: Type, shape: tuple[int, ...]) -> bytes:
     data = pack(values, type)
-    if values.size != math.prod(shape) and _fills(len(data), type, shape):
-        return data + bytes(16)  # the wrong number of values must not pass for padding
+    if values.size != math.prod(shape) and _fills(data, type, shape):
+        return data + bytes(range(1, 17))  # the wrong number of values must not pass for padding
     return data
