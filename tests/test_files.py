@@ -18,6 +18,7 @@ def test_a_graph_is_known_by_its_content(tmp_path, name):
         ("g.tosa", b"", "the file is empty"),
         ("g.tosa", b"\x89PNG\r\n\x1a\n", "not a .tosa file"),
         ("g.json", b'{"version": ', "not JSON"),
+        ("g.json", b'{\n"version": {},\n?}', "not JSON: .* on line 3"),
         ("g.json", b'{"name": 1}', "not a TOSA graph"),
         ("g.bin", b"\x89PNG\r\n\x1a\n", "not a graph in a known format"),
     ],

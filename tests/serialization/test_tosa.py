@@ -30,6 +30,7 @@ ILL_FORMED = {
     "no mode": graph_of(X, [Node("MAXIMUM", ("x",), ("x",), {"nan_mode": "UNKNOWN"})]),
     "no axis": graph_of(X, [Node("REVERSE", ("x",), ("x",))]),
     "no perms": graph_of(X, [Node("TRANSPOSE", ("x",), ("x",))]),
+    "no flag": graph_of(X, [Node("ARITHMETIC_RIGHT_SHIFT", ("x", "x"), ("x",))]),
     "undeclared tensors": graph_of({}, [Node("ADD", ("a",), ())], ["b"], ["c"]),
     "odd shapes": graph_of({"x": TensorInfo(INT8, (0, -1, -7)), "y": TensorInfo(INT8, (1,) * 100)}, []),
     "too few values": graph_of({"x": TensorInfo(INT32, (3,), np.array([1, 2], np.int32))}, []),
@@ -93,6 +94,7 @@ def test_narrow_and_wide_integers_are_packed():
 
 def test_padding_to_eight_bytes_is_not_data():
     assert unpack_constant(b"\1\2\3\0\0\0\0\0", INT8, (3, 1)).tolist() == [[1], [2], [3]]
+    assert unpack_constant(bytes(8), SHAPE, (0,)).tolist() == []
     assert unpack_constant(b"\1\2\3\4", INT8, (3, 1)).tolist() == [1, 2, 3, 4]
 
 

@@ -68,7 +68,7 @@ def _argument(name: str, argument: Argument) -> dict[str, Any]:
 def _echo_in_full(described: dict[str, Any]) -> None:
     operator = OPERATORS[described["name"]]
     echo(f"{described['name']}: {described['summary']}")
-    sections = {
+    sections: dict[str, list[tuple[str, ...]]] = {
         "Inputs": list(map(_argument_row, described["inputs"])),
         "Attributes": [
             (name, attribute.kind + (f"[{attribute.length}]" if attribute.length else ""), ", ".join(attribute.choices))

@@ -57,9 +57,7 @@ def limit_options(command: Command) -> Command:
     """Gives the command `limits`."""
     usual = Limits()
 
-    def option(
-        name: str, type: click.ParamType, metavar: str, default: float, help: str
-    ) -> Callable[[Command], Command]:
+    def option(name: str, type: Any, metavar: str, default: float, help: str) -> Callable[[Command], Command]:
         return click.option(name, type=type, metavar=metavar, default=default, help=f"Refuse {help}.")
 
     @option("--max-memory", _AMOUNT, "GIB", usual.memory / _GIB, "a graph whose tensors need more memory at once")

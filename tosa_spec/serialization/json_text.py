@@ -1,6 +1,7 @@
 """A document as the JSON that `flatc` prints and reads."""
 
 import json
+import re
 import struct
 from typing import Any
 
@@ -30,11 +31,13 @@ def parse(content: bytes) -> Any:
     import pyjson5
 
     try:
-        return pyjson5.decode(content.decode(json.detect_encoding(content)))
+        text = content.decode(json.detect_encoding(content))
+        return pyjson5.decode(text)
     except UnicodeDecodeError as error:
         raise Refusal(f"not JSON: {error}") from None
     except pyjson5.Json5Exception as error:
-        raise Refusal(f"not JSON: {error.message}") from None
+        cause = re.sub(r"near (\d+)", lambda near: f"on line {text.count(chr(10), 0, int(near[1])) + 1}", error.message)
+        raise Refusal(f"not JSON: {cause}") from None
 
 
 def decode(parsed: Any, root: Table = GRAPH) -> Document:

@@ -1,9 +1,12 @@
 """Elements as bytes: little-endian, with two int4 in a byte, low nibble first, and an int48 in six."""
 
 import math
+from collections.abc import Mapping
+from contextlib import suppress
 
 import numpy as np
 
+from tosa_spec.graph.model import Node, TensorInfo
 from tosa_spec.numerics import BOOL, INT4, INT48, SHAPE, Array, Type
 
 _MAX_ARRAY_RANK = 64  # numpy's limit
@@ -53,15 +56,11 @@ def _fills(data: bytes | memoryview, type: Type, shape: tuple[int, ...]) -> bool
 
 def unpack_constant(data: bytes | memoryview | None, type: Type, shape: tuple[int, ...]) -> Array | None:
     """A constant's values: None if it has none, and flat if they do not fill its shape."""
-    if not data:
-        if type is SHAPE and shape == (0,):
-            return np.zeros(0, type.dtype)
-        if data is None or 0 not in shape:
-            return None
-        try:
+    if 0 in shape and (data is not None or type is SHAPE) and not any(data or b""):  # Arm's writer pads even nothing
+        with suppress(ValueError):  # the other dimensions may be more than numpy can describe
             return np.zeros(shape, type.dtype)
-        except ValueError:  # the other dimensions are more than numpy can describe
-            return None
+    if not data:
+        return None
     if _fills(data, type, shape):
         return unpack(data, type, math.prod(shape)).reshape(shape)
     return unpack(data, type)
@@ -72,3 +71,8 @@ def pack_constant(values: Array, type: Type, shape: tuple[int, ...]) -> bytes:
     if values.size != math.prod(shape) and _fills(data, type, shape):
         return data + bytes(range(1, 17))  # the wrong number of values must not pass for padding
     return data
+
+
+def element_type(node: Node, tensors: Mapping[str, TensorInfo]) -> Type | None:
+    """The type in which attributes such as CLAMP's bounds are packed: the input's, or without one the output's."""
+    return next((tensors[name].type for name in (*node.inputs[:1], *node.outputs) if name in tensors), None)

@@ -21,7 +21,7 @@ from tosa_spec.serialization.layout import (
     Document,
     Scalar,
 )
-from tosa_spec.serialization.packing import unpack, unpack_constant
+from tosa_spec.serialization.packing import element_type, unpack, unpack_constant
 
 _TYPES = {number: TYPES.get(name.lower()) or foreign_type(name.lower()) for number, name in enumerate(TYPE_NAMES)}
 _CALLERS = {OPCODE.names.index(op) for op in ("COND_IF", "WHILE_LOOP")}
@@ -135,15 +135,15 @@ class _Reader:
                 self.beyond_1_0(op)
         elif operator["attribute_type"] == operator["op"]:
             if fields := operator.get("attribute"):
-                node.attributes = self.attributes(op, fields, tensors.get(inputs[0]) if inputs else None)
+                node.attributes = self.attributes(op, fields, element_type(node, tensors))
         elif operator["attribute_type"] and (STORED_ATTRIBUTES[op] or operator.get("attribute")):
             node.attributes["attribute_type"] = _name(ATTRIBUTE_TYPE, operator["attribute_type"], "table")
         return node
 
-    def attributes(self, op: str, fields: Document, first_input: TensorInfo | None) -> dict[str, Any]:
+    def attributes(self, op: str, fields: Document, type: Type | None) -> dict[str, Any]:
         declared, attributes = STORED_ATTRIBUTES[op], {}
         for name, attribute in declared.items():
-            if name in fields and (value := self.attribute(attribute, fields[name], first_input)) is not None:
+            if name in fields and (value := self.attribute(attribute, fields[name], type)) is not None:
                 attributes[name] = value
         for name in fields:
             if name not in declared and (fields[name] or name not in LATER_FLAGS.get(op, ())):
@@ -151,16 +151,16 @@ class _Reader:
                 attributes[name] = fields[name]
         return attributes
 
-    def attribute(self, attribute: Attribute, value: Any, first_input: TensorInfo | None) -> Any:
+    def attribute(self, attribute: Attribute, value: Any, type: Type | None) -> Any:
         match attribute.kind:
             case "type":
                 return self.type(value)
             case "bytes":
                 return bytes(value)
             case "element":
-                if first_input is None or len(value) * 8 < first_input.type.bits:
+                if type is None or len(value) * 8 < type.bits:
                     return None
-                return unpack(value, first_input.type, 1).item()
+                return unpack(value, type, 1).item()
             case "choice" if value > len(attribute.choices):
                 self.beyond_1_0(f"mode {value} besides {', '.join(attribute.choices)}")
                 return str(value)

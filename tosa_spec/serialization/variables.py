@@ -148,9 +148,9 @@ def to_tensors(blocks: Mapping[str, Block]) -> tuple[dict[str, Block], dict[str,
                 new.tensors[tensor] = _info(first[variable])
             if node.op == "VARIABLE" and counts[variable] == 1 and not (node.inputs or node.outputs):
                 continue  # the flag says it all
-            side = "inputs" if node.op == "VARIABLE_READ" else "outputs"
+            reads, writes = ((tensor,), ()) if node.op == "VARIABLE_READ" else ((), (tensor,))
             extra = {key: value for key, value in node.attributes.items() if key not in OPERATORS[node.op].attributes}
-            new.nodes.append(replace(node, attributes=extra, **{side: (tensor, *getattr(node, side))}))
+            new.nodes.append(Node(node.op, (*reads, *node.inputs), (*writes, *node.outputs), extra, node.location))
     return rewritten, {tensors[variable]: variable for variable in first}
 
 

@@ -11,7 +11,7 @@ from tosa_spec.pseudocode.arguments import Attribute
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization import variables
 from tosa_spec.serialization.layout import ELEMENT_TYPE, OPCODE, STORED_ATTRIBUTES, Document
-from tosa_spec.serialization.packing import pack, pack_constant
+from tosa_spec.serialization.packing import element_type, pack, pack_constant
 
 
 def document_from(graph: Graph) -> Document:
@@ -71,18 +71,17 @@ def _operator(node: Node, tensors: Mapping[str, TensorInfo], flagged: Mapping[st
 def _attributes(node: Node, tensors: Mapping[str, TensorInfo]) -> Document | None:
     declared = STORED_ATTRIBUTES[node.op]
     given = {name: value for name, value in node.attributes.items() if value is not None}
-    if any(attribute.kind == "integer" and name not in given for name, attribute in declared.items()):
-        return None  # an integer that is left out of a table reads as 0
-    operand = next((tensors[name] for name in (*node.inputs[:1], *node.outputs) if name in tensors), None)
+    if any(attribute.kind in ("integer", "flag") and name not in given for name, attribute in declared.items()):
+        return None  # a field that is left out of a table reads as 0 or false
     fields = {
-        name: _attribute(attribute, given[name], operand, f"{name} of {node.name}")
+        name: _attribute(attribute, given[name], element_type(node, tensors), f"{name} of {node.name}")
         for name, attribute in declared.items()
         if name in given
     }
     return fields | {name: True for name in given if name not in declared}
 
 
-def _attribute(attribute: Attribute, value: Any, operand: TensorInfo | None, what: str) -> Any:
+def _attribute(attribute: Attribute, value: Any, type: Type | None, what: str) -> Any:
     match attribute.kind:
         case "flag":
             return bool(value)
@@ -94,8 +93,8 @@ def _attribute(attribute: Attribute, value: Any, operand: TensorInfo | None, wha
             return _number(value, ("UNKNOWN", *attribute.choices))
         case "type":
             return _type(as_type(value))
-        case "element" if operand is not None and operand.type.kind != "foreign":
-            return pack(exactly(value, operand.type, what, rounding=True), operand.type).ljust(8, b"\0")
+        case "element" if type is not None and type.kind != "foreign":
+            return pack(exactly(value, type, what, rounding=True), type).ljust(8, b"\0")
         case "element":
             return bytes(8)
         case "bytes":
