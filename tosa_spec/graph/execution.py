@@ -80,7 +80,7 @@ class Run:
             use = plan.rechecked(step, use, inputs)
             found = [at(node, finding) for finding in use.findings]
         findings += found
-        if use is None or found or any([data is None for data in inputs]):
+        if use is None or found or any(data is None for data in inputs):
             return None
         if self.spoiled and node.op.startswith("VARIABLE") and self.spoiled & {None, node.attributes["name"]}:
             return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -156,7 +157,7 @@ class Plan:
         name = step.node.attributes[attribute]
         block = self.planner.blocks[name]
         given = tuple(operand.shape for operand in passed) if dynamic else None
-        step.sub_graphs[attribute] = plan = lambda: self.planner.plan(name, self.depth + 1, given)
+        step.sub_graphs[attribute] = plan = partial(self.planner.plan, name, self.depth + 1, given)
         if not all(tensor in block.tensors for tensor in (*block.inputs, *block.outputs)):
             return None
         inferred = dynamic and self.depth < self.planner.target.level.MAX_NESTING

@@ -94,7 +94,7 @@ class Graph:
         return list(found.values())
 
     def check(self, target: Target = DEFAULT_TARGET, limits: Limits = DEFAULT_LIMITS) -> Result:
-        """Every finding that needs no data. That includes those in a sub-graph, which a run meets only if it goes there."""
+        """Every finding that needs no data, also in a sub-graph, which a run meets only if it goes there."""
         return Result(self._noted([finding for plan in self.plans(target, limits) for finding in plan.findings]))
 
     def run(

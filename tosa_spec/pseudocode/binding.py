@@ -13,7 +13,7 @@ import numpy as np
 import xarray as xr
 
 from tosa_spec.numerics import BOOL, FP32, INT8, INT16, INT32, INT48, SHAPE, TYPES, Type, as_type, exactly, type_of
-from tosa_spec.pseudocode.arguments import REQUIRED, Argument, Attribute, Row
+from tosa_spec.pseudocode.arguments import REQUIRED, Argument, Attribute
 from tosa_spec.pseudocode.declaration import Declaration
 from tosa_spec.pseudocode.tables import fixed_type, matching_rows
 from tosa_spec.pseudocode.tensors import Layout
@@ -149,7 +149,7 @@ def _choose_types(
             types.setdefault(variable, type)
     tensors = {variable for _, variable, argument, _, _ in typed if argument.kind != "scalar"}
     types = {variable: type for _, variable, _, _, type in typed if type and variable not in tensors} | types
-    rows: list[Row] = matching_rows(operator, types, attributes)
+    rows = matching_rows(operator, types, attributes)
     for name, variable, argument, value, _ in typed:
         if variable not in types and argument.kind != "scalar":
             natural = _natural_types(

@@ -27,7 +27,7 @@ def dft(real: Tensor, imag: Tensor | None, over: tuple[str, str], sign: int) -> 
 
 
 def _add_non_finite(spectrum: Array, parts: list[Array], chosen: Array, sign: int) -> None:
-    """The fast transform would smear an infinity into NaNs that the plain sum does not have, so add these one by one."""
+    """The fast transform would smear an infinity into NaNs that the plain sum lacks, so add these one by one."""
     H, W = chosen.shape
     oy, ox = np.ogrid[: spectrum.shape[0], : spectrum.shape[1]]
     # An imaginary part whose every sine is zero is not computed from a real input.

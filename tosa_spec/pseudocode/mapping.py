@@ -1,6 +1,6 @@
 """Apply a function of single elements to whole tensors, matching their dimensions by name."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import wraps
 from math import prod
@@ -17,7 +17,7 @@ from tosa_spec.pseudocode.tensors import Deferred, Dims, Memo, Shape, Tensor, bl
 from tosa_spec.pseudocode.values import Offence, Value, element
 
 BLOCK_BYTES = 1 << 18  # of the widest intermediate value, so that a few of them fit the processor's cache
-ROW = 1 << 12  # numpy repeats a per-channel parameter quickly only along rows about this long
+ROW = 1 << 10  # numpy repeats a per-channel parameter quickly only along rows about this long
 
 
 def elementwise(function: Callable[..., Value]) -> Callable[..., "Elementwise"]:
@@ -45,7 +45,12 @@ class Elementwise(Deferred):
         if type not in memo:
             memo[type] = _Program(self.function, self.arguments, type)
         program: _Program = memo[type]
-        return named(program.dims, program.run([self.arguments[name] for name in program.streams]))
+        streams = [self.arguments[name] for name in program.streams]
+        if not program.long_rows:
+            return named(program.dims, program.run(streams))
+        with np.errstate():  # which also restores the buffer size
+            np.setbufsize(ROW // 4)  # numpy would copy a repeated operand into a buffer that is longer than a row
+            return named(program.dims, program.run(streams))
 
 
 class _Program:
@@ -56,7 +61,7 @@ class _Program:
         self.type = type
         self.dims: Dims = next(iter(tensors.values())).dims
         streams = {name: tensor for name, tensor in tensors.items() if set(tensor.dims) <= set(self.dims)}
-        parameters = {name: np.asarray(tensor, np.int64) for name, tensor in tensors.items() if name not in streams}
+        parameters = {name: arguments[name].data.astype(np.int64) for name in tensors if name not in streams}
         self.streams = tuple(streams)
         shapes = [_spread(tensor.dims, tensor.shape, self.dims) for tensor in streams.values()]
         self.shape: Shape = tuple(map(max, zip(*shapes, strict=True)))
@@ -72,6 +77,8 @@ class _Program:
         self.shapes = [(self.walk if prod(shape) > 1 else (1, 1)) if self.folded else shape for shape in shapes]
         widest = max([tensor.dtype.itemsize for tensor in streams.values()] + [_width(step) for step in steps])
         self.budget = max(BLOCK_BYTES // widest, self.walk[-1] if per_channel else 1)
+        self.largest = block_shape(self.walk, self.budget)
+        self.long_rows = self.walk[-1] >= ROW // 4 and prod(self.largest[:-1]) > 4
         self._allocate(steps, result)
 
     def _allocate(self, steps: Sequence[Step], result: Symbol) -> None:
@@ -112,10 +119,9 @@ class _Program:
         output = np.empty(self.walk, self.type.dtype)
         sources = [self._source(stream, shape) for stream, shape in zip(streams, self.shapes, strict=True)]
         registers = self.registers.copy()
-        largest = block_shape(self.walk, self.budget)
-        buffers = {register: np.empty(largest, dtype) for register, dtype in self.buffers.items()}
+        buffers = {register: np.empty(self.largest, dtype) for register, dtype in self.buffers.items()}
         current = None
-        for block in self._blocks(largest):
+        for block in self._blocks():
             part = registers[self.output] = output[block]
             registers[: self.output] = [source[block] for source in sources]
             if part.shape != current:
@@ -136,8 +142,8 @@ class _Program:
                 part[...] = convert(values, self.type) if 0 < self.type.normal_frac < 10 else values
         return output.reshape(self.shape)
 
-    def _blocks(self, largest: Shape) -> Iterator[tuple[slice, ...]]:
-        return iter([(slice(0, None),) * len(largest)]) if largest == self.walk else blocks(self.walk, self.budget)
+    def _blocks(self) -> Iterable[tuple[slice, ...]]:
+        return [(slice(0, None),) * len(self.walk)] if self.largest == self.walk else blocks(self.walk, self.budget)
 
     def _source(self, stream: Tensor | Picked, shape: Shape) -> Any:
         if isinstance(stream, Picked):

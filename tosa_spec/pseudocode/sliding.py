@@ -40,7 +40,7 @@ def less_zero_point(tensor: Tensor, zero_point: float) -> Centred:
 
 @dataclass(slots=True)
 class Run:
-    """Along one dimension, the j-th of `outputs` meets input origin + j * stride + t * dilation with the t-th of `taps`."""
+    """The j-th of `outputs` meets input origin + j * stride + t * dilation with the t-th of `taps`."""
 
     outputs: range
     taps: range
@@ -219,7 +219,7 @@ class Windows:
 def windows(
     input: Tensor | Centred, along: str, kernel: Shape, pad: Shape, stride: Shape, dilation: Shape | None = None
 ) -> Windows:
-    """Slide a kernel along dimensions such as IH and IW, which become OH, OW for its position and KH, KW for its taps."""
+    """Slide a kernel along dimensions: IH becomes OH for its position and KH for its taps, and so on."""
     source = input if isinstance(input, Centred) else Centred(input)
     return Windows(source, slides(along, source.tensor.shape[1:-1], kernel, pad, stride, dilation))
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from tosa_spec.pseudocode.ranges import RANGE_OF, Range, dtype_holding
+from tosa_spec.pseudocode.ranges import RANGE_OF, Range, dtype_holding, extremes
 
 BOOL, FLOAT32, FLOAT64 = np.dtype(bool), np.dtype(np.float32), np.dtype(np.float64)
 
@@ -78,7 +78,8 @@ class Symbol(NDArrayOperatorsMixin):
 def simplified(operand: Any) -> Any:
     """A parameter that is the same for every channel is just a number."""
     if isinstance(operand, np.ndarray):
-        return operand.item(0) if operand.size == 1 or (operand == operand.item(0)).all() else operand
+        low, high = extremes(operand)
+        return low if low == high else operand
     return operand.item() if isinstance(operand, np.generic) else operand
 
 
@@ -92,7 +93,7 @@ def range_of(operand: Any) -> Range | None:
     if isinstance(operand, int):
         return operand, operand
     if isinstance(operand, np.ndarray) and operand.dtype.kind in "bi":
-        return int(np.minimum.reduce(operand, None)), int(np.maximum.reduce(operand, None))
+        return extremes(operand)
     return None
 
 

@@ -1,6 +1,7 @@
 """The rules that follow from an operator's tables of arguments and types, and so hold for every operator."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from math import prod
 from typing import Any
 
@@ -83,7 +84,7 @@ def check_size(name: str, layout: Layout, level: Level) -> None:
     sizes = [size for size in layout.shape if size is not UNKNOWN]
     if layout.type is SHAPE:
         return
-    if min(sizes, default=1) < 1:
+    if sizes and min(sizes) < 1:
         require(False, EMPTY_DIMENSION, **{name: layout})
     elif (prod(sizes) * layout.type.bytes) >> level.MAX_LOG2_SIZE:
         require(False, TENSOR_SIZE, **{name: layout}, MAX_LOG2_SIZE=level.MAX_LOG2_SIZE)
@@ -123,13 +124,15 @@ def fixed_type(argument: Argument, attributes: Mapping[str, Any]) -> Type | None
     return argument.type(attributes) if callable(argument.type) else TYPES.get(argument.type or "")
 
 
-def matching_rows(operator: Declaration, types: Mapping[str, Type], attributes: Mapping[str, Any]) -> list[Row]:
-    return [
-        row
-        for row in operator.rows
-        if types.items() <= row.types.items()
-        and all(attributes.get(name, value) == value for name, value in row.attributes.items())
-    ]
+def matching_rows(operator: Declaration, types: Mapping[str, Type], attributes: Mapping[str, Any]) -> Sequence[Row]:
+    tied = [(name, attributes[name]) for name in operator.rows[0].attributes if name in attributes]
+    return _matching_rows(operator, *types.items(), *tied)
+
+
+@lru_cache(4096)
+def _matching_rows(operator: Declaration, *given: tuple[str, Any]) -> Sequence[Row]:
+    columns = [(row, {**row.types, **row.attributes}) for row in operator.rows]
+    return [row for row, cells in columns if all(cells.get(name, value) == value for name, value in given)]
 
 
 def check_types(

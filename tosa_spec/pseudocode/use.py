@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,7 @@ class Use:
         # What the operator's functions may ask for by name.
         self.known: dict[str, Any] = {"level": target.level, "nesting_depth": nesting_depth}
         self._constants: dict[str, Tensor] = {}
-        self._places = _places(operator.inputs, len(inputs))
+        self._places = _places(operator, "inputs", len(inputs))
         findings: list[Finding] = []
         token = gathered.set(findings)
         try:
@@ -100,7 +101,7 @@ class Use:
     def _check(self, outputs: Sequence[Layout | Type] | None, findings: list[Finding]) -> None:
         operator = self.operator
         self._check_attributes()
-        output_places = [] if outputs is None else _places(operator.outputs, len(outputs))
+        output_places = [] if outputs is None else _places(operator, "outputs", len(outputs))
         if self._places is None or output_places is None:
             error_if(True, tables.OPERAND_COUNT, inputs=len(self.inputs), outputs=len(outputs or ()))
             for operand in [*self.inputs, *(output for output in outputs or () if isinstance(output, Layout))]:
@@ -169,7 +170,7 @@ class Use:
         for at, output in enumerate(declared):
             found = computed[at].shape if computed and at < len(computed) else ()
             self.outputs.append(Layout(types[at], found if isinstance(output, Type) else settled(output.shape, found)))
-        places = _places(self.operator.outputs, len(declared)) or ()
+        places = _places(self.operator, "outputs", len(declared)) or ()
         usable = [self._check_layouts(name, argument, self.outputs[place]) for name, argument, place in places]
         if computed is not None and all(usable) and not same_layouts(self.outputs, computed):
             given = self.outputs if len(self.outputs) != 1 or is_list else self.outputs[0].shape
@@ -203,8 +204,10 @@ def same_layouts(a: Sequence[Layout], b: Sequence[Layout]) -> bool:
     )
 
 
-def _places(arguments: Mapping[str, Argument], count: int) -> list[tuple[str, Argument, slice]] | None:
+@lru_cache(1024)
+def _places(operator: Declaration, side: str, count: int) -> Sequence[tuple[str, Argument, slice]] | None:
     """Which of so many operands each argument takes, or None if the count is wrong. A list comes last."""
+    arguments: Mapping[str, Argument] = getattr(operator, side)
     places = [
         (name, a, slice(at, None if a.kind == "list" else at + 1)) for at, (name, a) in enumerate(arguments.items())
     ]

@@ -42,9 +42,10 @@ def require_between(value: Value, low: Value, high: Value, rule: Rule) -> Value:
             value.steps.append(Step(partial(_between, rule, sure_low, sure_high), (value, low, high), None))
         return value.within((min(max(least, lowest), highest), max(min(most, highest), lowest)))
     numbers = value.data if isinstance(value, Tensor) else value
-    inside = (low <= numbers) & (numbers <= high)
-    if inside is False or (inside is not True and not inside.all()):
-        inside = value.copy(data=inside) if isinstance(value, Tensor) else inside
+    (least, most), sure_low, sure_high = _range(numbers), _range(low)[1], _range(high)[0]
+    if least < sure_low or most > sure_high:
+        inside = (low <= numbers) & (numbers <= high)
+        inside = named(value.dims, np.asarray(inside)) if isinstance(value, Tensor) else inside
         require(inside, rule, value=numbers, minimum=low, maximum=high)
     return value
 
