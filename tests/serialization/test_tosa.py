@@ -92,21 +92,17 @@ def test_narrow_and_wide_integers_are_packed():
     assert unpack(b"\xfe\xff\xff\xff\xff\xff\0\0\0\0\0\x01", INT48).tolist() == [-2, 2**40]
 
 
-def test_padding_to_eight_bytes_is_not_data():
+def test_bytes_past_the_last_element_are_ignored():
     assert unpack_constant(b"\1\2\3\0\0\0\0\0", INT8, (3, 1)).tolist() == [[1], [2], [3]]
+    assert unpack_constant(bytes([3] * 32), INT8, (1,)).tolist() == [3]
     assert unpack_constant(bytes(8), SHAPE, (0,)).tolist() == []
-    assert unpack_constant(b"\1\2\3\4", INT8, (3, 1)).tolist() == [1, 2, 3, 4]
+    assert unpack_constant(b"\1\2", INT8, (3, 1)).tolist() == [1, 2]
 
 
-@pytest.mark.parametrize("zero_point", [0, 3])
-def test_a_zero_point_may_be_repeated_for_each_channel(zero_point):
-    assert unpack_constant(bytes([zero_point] * 30 + [0, 0]), INT8, (1,)).tolist() == [zero_point]
-    assert unpack_constant(bytes([zero_point] * 30 + [1, 0]), INT8, (1,)).size == 32
-
-
-def test_one_value_too_many_does_not_pass_for_padding():
-    graph = graph_of({"x": TensorInfo(INT32, (1,), np.array([1, 2], np.int32))}, [])
-    assert load(dumps(graph)).main.tensors["x"].data.size > 1
+@pytest.mark.parametrize(("type", "count"), [(INT32, 5), (INT4, 3)])
+def test_the_wrong_number_of_values_is_not_written_as_the_right_one(type, count):
+    with pytest.raises(Refusal, match=rf"x has {count} values for shape \[4\]"):
+        dumps(graph_of({"x": TensorInfo(type, (4,), np.ones(count, type.dtype))}, []))
 
 
 def test_constants_are_views_of_the_file():

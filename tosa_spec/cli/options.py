@@ -62,7 +62,7 @@ def limit_options(command: Command) -> Command:
 
     @option("--max-memory", _AMOUNT, "GIB", usual.memory / _GIB, "a graph whose tensors need more memory at once")
     @option("--max-depth", _COUNT, "N", usual.depth, "sub-graphs that are nested more deeply")
-    @option("--max-iterations", _COUNT, "N", usual.iterations, "WHILE_LOOPs that make more passes")
+    @option("--max-iterations", _COUNT, "N", usual.iterations, "a run with more loop passes and branches")
     @option("--max-loop-seconds", _AMOUNT, "SECONDS", usual.loop_seconds, "WHILE_LOOPs that take longer")
     @wraps(command)
     def with_limits(

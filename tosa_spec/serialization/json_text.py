@@ -36,7 +36,8 @@ def parse(content: bytes) -> Any:
     except UnicodeDecodeError as error:
         raise Refusal(f"not JSON: {error}") from None
     except pyjson5.Json5Exception as error:
-        cause = re.sub(r"near (\d+)", lambda near: f"on line {text.count(chr(10), 0, int(near[1])) + 1}", error.message)
+        message = str(error.message)
+        cause = re.sub(r"near (\d+)", lambda near: f"on line {len(text[: int(near[1])].splitlines()) or 1}", message)
         raise Refusal(f"not JSON: {cause}") from None
 
 

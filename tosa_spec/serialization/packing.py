@@ -39,38 +39,21 @@ def unpack(data: bytes | memoryview, type: Type, count: int | None = None) -> Ar
     return values if values.flags.aligned else values.copy()
 
 
-def _fills(data: bytes | memoryview, type: Type, shape: tuple[int, ...]) -> bool:
-    """Whether the bytes are a tensor's elements, followed by nothing that says anything else.
-
-    Arm's writer pads to a multiple of eight, and ExecuTorch repeats a zero point of shape [1] for each channel.
-    """
-    if len(shape) > _MAX_ARRAY_RANK or (shape and min(shape) < 0):
-        return False
-    needed = (math.prod(shape) * type.bits + 7) // 8
-    if len(data) in (needed, needed + -needed % 8):
-        return True
-    if not 0 < needed < len(data):
-        return False
-    return (bytes(data[:needed]) * (len(data) // needed + 1)).startswith(bytes(data).rstrip(b"\0"))
-
-
 def unpack_constant(data: bytes | memoryview | None, type: Type, shape: tuple[int, ...]) -> Array | None:
-    """A constant's values: None if it has none, and flat if they do not fill its shape."""
-    if 0 in shape and (data is not None or type is SHAPE) and not any(data or b""):  # Arm's writer pads even nothing
-        with suppress(ValueError):  # the other dimensions may be more than numpy can describe
-            return np.zeros(shape, type.dtype)
-    if not data:
+    """A constant's values: None if it has none, and flat if they are too few for its shape.
+
+    Bytes past the last element are ignored, as in Arm's model. Its writer pads to a multiple of eight, and
+    ExecuTorch gives a zero point of shape [1] a value for each channel.
+    """
+    if data is None and type is not SHAPE:
         return None
-    if _fills(data, type, shape):
-        return unpack(data, type, math.prod(shape)).reshape(shape)
-    return unpack(data, type)
-
-
-def pack_constant(values: Array, type: Type, shape: tuple[int, ...]) -> bytes:
-    data = pack(values, type)
-    if values.size != math.prod(shape) and _fills(data, type, shape):
-        return data + bytes(range(1, 17))  # the wrong number of values must not pass for padding
-    return data
+    data = data or b""
+    if len(shape) <= _MAX_ARRAY_RANK and min(shape, default=0) >= 0:
+        count = math.prod(shape)
+        if count * type.bits <= len(data) * 8:
+            with suppress(ValueError):  # beside a zero, the other dimensions may be more than numpy can describe
+                return unpack(data, type, count).reshape(shape)
+    return unpack(data, type) if data else None
 
 
 def element_type(node: Node, tensors: Mapping[str, TensorInfo]) -> Type | None:

@@ -11,7 +11,7 @@ from tosa_spec.pseudocode.arguments import Attribute
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization import variables
 from tosa_spec.serialization.layout import ELEMENT_TYPE, OPCODE, STORED_ATTRIBUTES, Document
-from tosa_spec.serialization.packing import element_type, pack, pack_constant
+from tosa_spec.serialization.packing import element_type, pack, unpack_constant
 
 
 def document_from(graph: Graph) -> Document:
@@ -52,7 +52,16 @@ def _tensor(name: str, info: TensorInfo, variable: str | None) -> Document:
 
 
 def _data(name: str, info: TensorInfo) -> bytes:
-    return b"" if info.data is None else pack_constant(exactly(info.data, info.type, name), info.type, info.shape)
+    if info.data is None:
+        return b""
+    values = exactly(info.data, info.type, name)
+    data = pack(values, info.type)
+    read_back = unpack_constant(data, info.type, info.shape)
+    if read_back is not None and read_back.shape == info.shape and read_back.size != values.size:
+        raise Refusal(
+            f"{name} has {values.size} values for shape {list(info.shape)}, which a file would pass off as right"
+        )
+    return data
 
 
 def _operator(node: Node, tensors: Mapping[str, TensorInfo], flagged: Mapping[str, str]) -> Document:
