@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 PARALLEL := -n auto --dist loadscope
 
-.PHONY: test lint pytest notebooks book lock
+.PHONY: benchmark test lint pytest notebooks book lock
 .NOTPARALLEL:
 
 test: lint pytest notebooks
@@ -28,6 +28,10 @@ notebooks: $(VENV)/.has-test
 book: $(VENV)/.has-book
 	$(BIN)/jupyter-book build --warningiserror --nitpick --keep-going .
 	@echo "Open file://$(CURDIR)/_build/html/index.html"
+
+# `make benchmark BENCHMARK="large --op conv2d"` runs a part of it.
+benchmark: $(VENV)/.has-test
+	$(BIN)/python -m tests.benchmarks $(BENCHMARK)
 
 # Pins are kept where they still fit. `make lock LOCK_FLAGS=--upgrade` moves them all.
 lock: $(VENV)/.has-pip

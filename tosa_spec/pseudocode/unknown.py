@@ -40,9 +40,4 @@ def settled(declared: Shape, found: Shape) -> Shape:
 
 def differ(a: Shape, b: Shape) -> bool:
     """Whether two shapes are known not to be equal."""
-    if len(a) != len(b):
-        return True
-    for x, y in zip(a, b, strict=True):
-        if x is not UNKNOWN and y is not UNKNOWN and x != y:
-            return True
-    return False
+    return len(a) != len(b) or any(x is not UNKNOWN and y is not UNKNOWN and x != y for x, y in zip(a, b, strict=True))
