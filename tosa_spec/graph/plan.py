@@ -10,7 +10,7 @@ from tosa_spec.graph import rules
 from tosa_spec.graph.dynamic import with_sizes_filled
 from tosa_spec.graph.model import Block, Node, TensorInfo
 from tosa_spec.graph.structure import CONSTANTS, Structure, at
-from tosa_spec.numerics import Array
+from tosa_spec.numerics import Array, Type
 from tosa_spec.ops import OPERATORS
 from tosa_spec.pseudocode import Finding, Layout, Operand, Shape, SubGraph, Target, Use
 from tosa_spec.pseudocode.operators import read_only
@@ -85,7 +85,7 @@ class Plan:
             operands[index] = Operand(
                 operands[index].type, operands[index].shape, values[index], operands[index].constant
             )
-        return self._use(step.node, operands, use.attributes, use.outputs)
+        return self._use(step.node, operands, use.attributes, use.declared_outputs)
 
     def _add(self, node: Node) -> None:
         if node.op not in OPERATORS:
@@ -133,7 +133,12 @@ class Plan:
             if attribute.kind == "graph" and attributes.get(name) in self.planner.blocks:
                 passed = operands[len(operator.inputs) - 1 :]
                 attributes = attributes | {name: self._sub_graph(step, name, passed, dynamic)}
-        step.use = use = self._use(node, operands, attributes, outputs)
+        use = self._use(node, operands, attributes, outputs)
+        if dynamic and not use.findings and not _known(use.outputs or outputs) and _known(operands):
+            # The inputs do not settle this output, so its -1 stands as it was declared.
+            outputs = [layouts[name] for name in node.outputs]
+            use = self._use(node, operands, attributes, outputs)
+        step.use = use
         step.findings = [at(node, finding) for finding in use.findings]
         step.late = [
             index
@@ -147,7 +152,11 @@ class Plan:
         self.steps.append(step)
 
     def _use(
-        self, node: Node, operands: Sequence[Operand], attributes: Mapping[str, Any], outputs: Sequence[Layout] | None
+        self,
+        node: Node,
+        operands: Sequence[Operand],
+        attributes: Mapping[str, Any],
+        outputs: Sequence[Layout | Type] | None,
     ) -> Use:
         if not self._dynamic.isdisjoint(node.inputs):
             operands = with_sizes_filled(node.op, operands)
@@ -186,6 +195,10 @@ class Plan:
     def _bytes(self, name: str) -> int:
         layout = self.layouts[name]
         return layout.type.dtype.itemsize * prod([1 if size is UNKNOWN else max(size, 0) for size in layout.shape])
+
+
+def _known(tensors: Sequence[Layout] | Sequence[Operand]) -> bool:
+    return not any(size is UNKNOWN for tensor in tensors for size in tensor.shape)
 
 
 def signature(block: Block, tensors: Mapping[str, Layout] | Mapping[str, TensorInfo]) -> SubGraph:

@@ -1,5 +1,6 @@
 """Rounding and conversion between number formats."""
 
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,9 +17,22 @@ def is_narrow_float(dtype: np.dtype[Any]) -> bool:
     return dtype.itemsize < 4 and dtype.kind not in "biu" and dtype.type.__name__ != "int4"
 
 
-def widen(values: Array) -> Array:
+def widen(values: Array, out: Array | None = None) -> Array:
     """The same values in a dtype that numpy computes in: float32 holds every narrower float."""
-    return values.astype(np.float32) if is_narrow_float(values.dtype) else values
+    if not is_narrow_float(values.dtype):
+        return values
+    out = np.empty(values.shape, np.float32) if out is None else out
+    if values.dtype.type.__name__ != "bfloat16" and 1 << 12 <= values.size <= 1 << 22:
+        # Looking up the bits is two to four times as quick as decoding them, but needs an index for each element.
+        return _decoded(values.dtype).take(values.view(f"u{values.itemsize}"), mode="wrap", out=out)
+    out[...] = values
+    return out
+
+
+@cache
+def _decoded(dtype: np.dtype[Any]) -> Array:
+    with np.errstate(invalid="ignore"):
+        return np.arange(1 << 8 * dtype.itemsize, dtype=f"u{dtype.itemsize}").view(dtype).astype(np.float32)
 
 
 def convert(values: Array, type: Type) -> Array:

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-from tosa_spec.numerics import INT16, Type
+import numpy as np
+
+from tosa_spec.numerics import Type
 from tosa_spec.pseudocode import (
     Deferred,
     Layout,
@@ -11,14 +13,13 @@ from tosa_spec.pseudocode import (
     Shape,
     Tensor,
     Value,
+    along,
     choice,
-    clip,
     elementwise,
     error_if,
     level_check,
     operator,
     pick,
-    positions,
     rows,
     shape_operand,
     stop_on_error,
@@ -74,22 +75,29 @@ def check_scale_level(scale: Shape, level: Level) -> None:
         level_check(d < 1 or n // d <= level.MAX_SCALE, MAX_SCALE, scale=(n, d), MAX_SCALE=level.MAX_SCALE)
 
 
-def neighbours(outputs: Tensor, sampling: Sampling, size: int) -> tuple[Tensor, Tensor, Tensor]:
-    """The input pixels on either side of each sample, and how far it lies past the first. Edge pixels repeat."""
-    position = outputs * sampling.d + sampling.offset
-    pixel, remainder = position // sampling.n, position % sampling.n
-    return clip(pixel, 0, size - 1), clip(pixel + 1, 0, size - 1), remainder.astype(INT16.dtype)
+class Neighbours(NamedTuple):
+    """For each sample along one dimension, the input pixels around it. Past an edge, the edge pixel repeats."""
+
+    before: Tensor
+    after: Tensor
+    nearest: Tensor  # of two that are equally near, the one after
+    distance: Tensor  # from the one before, in units of 1/n
+
+
+def neighbours(dim: str, outputs: int, size: int, sampling: Sampling) -> Neighbours:
+    pixel, distance = divmod(np.arange(outputs) * sampling.d + sampling.offset, sampling.n)
+    before, after = np.maximum(pixel, 0), np.minimum(pixel + 1, size - 1)
+    nearest = where(2 * distance >= sampling.n, after, before)
+    return Neighbours(*(along(dim, each) for each in (before, after, nearest, distance)))
 
 
 @elementwise
-def blend(
-    v00: Value, v01: Value, v10: Value, v11: Value, dy: Value, dx: Value, y: Sampling, x: Sampling, out_t: Type
-) -> Value:
+def blend(v00: Value, v01: Value, v10: Value, v11: Value, dy: Value, dx: Value, ny: int, nx: int, out_t: Type) -> Value:
     """Weigh four pixels by their nearness. An integer result is left multiplied by both numerators."""
-    top = v00 * (x.n - dx) + v01 * dx
-    bottom = v10 * (x.n - dx) + v11 * dx
-    acc = top * (y.n - dy) + bottom * dy
-    return acc / (y.n * x.n) if out_t.is_float else acc
+    left, right = nx - dx, dx
+    top, bottom = v00 * left + v01 * right, v10 * left + v11 * right
+    acc = top * (ny - dy) + bottom * dy
+    return acc / (ny * nx) if out_t.is_float else acc
 
 
 @operator(
@@ -119,9 +127,9 @@ def resize(
 ) -> Deferred:
     """Sample an image on a new grid, taking the nearest pixel or blending the four around each sample."""
     y, x = samplings(scale, offset, border)
-    above, below, dy = neighbours(positions("OH", output["OH"]), y, input.sizes["IH"])
-    left, right, dx = neighbours(positions("OW", output["OW"]), x, input.sizes["IW"])
+    row = neighbours("OH", output["OH"], input.sizes["IH"], y)
+    column = neighbours("OW", output["OW"], input.sizes["IW"], x)
     if mode == "NEAREST_NEIGHBOR":
-        return pick(input, IH=where(2 * dy >= y.n, below, above), IW=where(2 * dx >= x.n, right, left))
-    corners = [pick(input, IH=row, IW=column) for row in (above, below) for column in (left, right)]
-    return blend(*corners, dy, dx, y, x, out_t)
+        return pick(input, IH=row.nearest, IW=column.nearest)
+    corners = [pick(input, IH=iy, IW=ix) for iy in (row.before, row.after) for ix in (column.before, column.after)]
+    return blend(*corners, row.distance, column.distance, y.n, x.n, out_t)

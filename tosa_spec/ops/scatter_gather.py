@@ -64,5 +64,5 @@ def scatter_shape(values_in: Layout) -> Shape:
 def scatter(values_in: Tensor, indices: Tensor, input: Tensor) -> Tensor:
     """Replace rows by index: values_out[n, indices[n, w]] is input[n, w], and the other rows are kept."""
     require_between(indices, 0, values_in.sizes["K"] - 1, INDEX_RANGE)
-    require(is_first(indices, along="W"), DUPLICATE_INDEX, index=indices)
+    require(is_first(indices), DUPLICATE_INDEX, index=indices)
     return write_rows(values_in, indices, input)

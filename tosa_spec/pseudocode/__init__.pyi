@@ -35,11 +35,11 @@ from .fourier import dft
 from .mapping import elementwise
 from .movement import (
     BACKWARD,
+    along,
     filled,
     is_first,
     joined,
     pick,
-    positions,
     read_rows,
     repeated,
     reshaped,
@@ -92,6 +92,7 @@ __all__ = [
     "Verdict",
     "Violation",
     "add_bias",
+    "along",
     "apply_scale_16",
     "apply_scale_32",
     "bit_length",
@@ -114,7 +115,6 @@ __all__ = [
     "numbered",
     "operator",
     "pick",
-    "positions",
     "read_rows",
     "reciprocal_scale",
     "reduce",

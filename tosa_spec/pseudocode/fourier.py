@@ -15,15 +15,21 @@ def dft(real: Tensor, imag: Tensor | None, over: tuple[str, str], sign: int) -> 
         raise ValueError(f"{over} are not the last two of {real.dims}")
     parts = [part.data for part in (real, imag) if part is not None]
     finite = np.logical_and.reduce([np.isfinite(part) for part in parts])
-    ordinary = [(part if finite.all() else np.where(finite, part, 0)).astype(np.float64) for part in parts]
+    signal = parts[0].astype(np.float64 if imag is None else np.complex128)
+    if imag is not None:
+        signal.imag = imag.data
+    if not finite.all():
+        signal[~finite] = 0
     if imag is None:
-        spectrum = np.fft.rfft2(ordinary[0])
-    else:
-        signal = np.stack(ordinary, axis=-1).view(np.complex128)[..., 0]
-        spectrum = np.fft.fft2(signal) if sign < 0 else np.fft.ifft2(signal, norm="forward")
+        signal = np.fft.rfft(signal)
+    for axis in (1,) if imag is None else (2, 1):
+        if sign < 0:
+            np.fft.fft(signal, axis=axis, out=signal)
+        else:
+            np.fft.ifft(signal, axis=axis, norm="forward", out=signal)
     for n in np.flatnonzero(~finite.all(axis=(1, 2))):
-        _add_non_finite(spectrum[n], [part[n] for part in parts], ~finite[n], sign)
-    return named(real.dims, spectrum.real), named(real.dims, spectrum.imag)
+        _add_non_finite(signal[n], [part[n] for part in parts], ~finite[n], sign)
+    return named(real.dims, signal.real), named(real.dims, signal.imag)
 
 
 def _add_non_finite(spectrum: Array, parts: list[Array], chosen: Array, sign: int) -> None:

@@ -2,22 +2,25 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import wraps
+from functools import partial, wraps
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from tosa_spec.numerics import Array, Type, convert, is_narrow_float
+from tosa_spec.numerics import Array, Type, convert, is_narrow_float, widen
 from tosa_spec.pseudocode.movement import Picked
 from tosa_spec.pseudocode.ranges import range_of_dtype
 from tosa_spec.pseudocode.rules import Violation
-from tosa_spec.pseudocode.symbol import FLOAT32, Step, Symbol, cast
+from tosa_spec.pseudocode.symbol import FLOAT32, Step, Symbol
 from tosa_spec.pseudocode.tensors import Deferred, Dims, Memo, Shape, Tensor, block_shape, blocks, named
+from tosa_spec.pseudocode.threads import in_threads
 from tosa_spec.pseudocode.values import Offence, Value, element
 
 BLOCK_BYTES = 1 << 18  # of the widest intermediate value, so that a few of them fit the processor's cache
 ROW = 1 << 10  # numpy repeats a per-channel parameter quickly only along rows about this long
+# Only these take long enough over a block to repay passing the interpreter's lock between threads.
+SLOW = ("sin", "cos", "erf", "power")
 
 
 def elementwise(function: Callable[..., Value]) -> Callable[..., "Elementwise"]:
@@ -79,6 +82,7 @@ class _Program:
         self.budget = max(BLOCK_BYTES // widest, self.walk[-1] if per_channel else 1)
         self.largest = block_shape(self.walk, self.budget)
         self.long_rows = self.walk[-1] >= ROW // 4 and prod(self.largest[:-1]) > 4
+        self.slow = any(isinstance(step.function, np.ufunc) and step.function.__name__ in SLOW for step in steps)
         self._allocate(steps, result)
 
     def _allocate(self, steps: Sequence[Step], result: Symbol) -> None:
@@ -118,10 +122,19 @@ class _Program:
     def run(self, streams: Sequence[Tensor | Picked]) -> Array:
         output = np.empty(self.walk, self.type.dtype)
         sources = [self._source(stream, shape) for stream, shape in zip(streams, self.shapes, strict=True)]
+        if self.largest == self.walk:
+            self._run(sources, output, [(slice(0, None),) * len(self.walk)])
+        elif self.slow:
+            in_threads(partial(self._run, sources, output), list(blocks(self.walk, self.budget)))
+        else:
+            self._run(sources, output, blocks(self.walk, self.budget))
+        return output.reshape(self.shape)
+
+    def _run(self, sources: Sequence[Any], output: Array, chosen: Iterable[tuple[slice, ...]]) -> None:
         registers = self.registers.copy()
         buffers = {register: np.empty(self.largest, dtype) for register, dtype in self.buffers.items()}
         current = None
-        for block in self._blocks():
+        for block in chosen:
             part = registers[self.output] = output[block]
             registers[: self.output] = [source[block] for source in sources]
             if part.shape != current:
@@ -140,10 +153,6 @@ class _Program:
             if self.result != self.output:
                 values = registers[self.result]
                 part[...] = convert(values, self.type) if 0 < self.type.normal_frac < 10 else values
-        return output.reshape(self.shape)
-
-    def _blocks(self) -> Iterable[tuple[slice, ...]]:
-        return [(slice(0, None),) * len(self.walk)] if self.largest == self.walk else blocks(self.walk, self.budget)
 
     def _source(self, stream: Tensor | Picked, shape: Shape) -> Any:
         if isinstance(stream, Picked):
@@ -158,7 +167,7 @@ class _Program:
 
 def _input(steps: list[Step], slot: int, dtype: np.dtype[Any]) -> Symbol:
     symbol = Symbol(steps, slot, dtype, range_of_dtype(dtype) if dtype.kind in "bi" else None)
-    return cast(symbol, FLOAT32) if is_narrow_float(dtype) else symbol
+    return symbol.then(widen, (symbol,), FLOAT32, None) if is_narrow_float(dtype) else symbol
 
 
 def _width(step: Step) -> int:

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from tosa_spec.numerics import Array, Type
+from tosa_spec.pseudocode.ranges import dtype_holding, extremes
 from tosa_spec.pseudocode.tensors import Deferred, Dims, Layout, Memo, Shape, Tensor, named, numbered_dims
 
 BACKWARD = slice(None, None, -1)
 
 
-def positions(dim: Hashable, size: int) -> Tensor:
-    """0, 1, 2… along a dimension."""
-    return named((dim,), np.arange(size))
+def along(dim: Hashable, integers: Array) -> Tensor:
+    """Integers laid along one dimension."""
+    return named((dim,), integers.astype(dtype_holding(*extremes(integers))))
 
 
 def span(start: int, size: int) -> slice:
@@ -57,14 +58,15 @@ def repeated(tensor: Tensor, times: Mapping[Hashable, int]) -> Tensor:
     return named(tensor.dims, np.tile(tensor.data, [times[dim] for dim in tensor.dims]))
 
 
-def is_first(indices: Tensor, along: Hashable) -> Tensor:
-    """Whether each element is the first with its value along a dimension."""
-    axis = indices.dims.index(along)
-    order = np.argsort(indices.data, axis, stable=True)
-    ordered = np.take_along_axis(indices.data, order, axis).astype(np.int64)
-    first = np.empty(indices.shape, bool)
-    np.put_along_axis(first, order, np.diff(ordered, axis=axis, prepend=-(1 << 40)) != 0, axis)
-    return named(indices.dims, first)
+def is_first(indices: Tensor) -> Tensor:
+    """Whether each of some non-negative indices is the first with its value in its batch."""
+    batches, count = indices.shape
+    values = int(indices.data.max()) + 1
+    flat = (indices.data + values * np.arange(batches)[:, None]).ravel()
+    position = np.tile(np.arange(count, dtype=dtype_holding(0, count)), batches)
+    earliest = np.full(batches * values, count, position.dtype)
+    np.minimum.at(earliest, flat, position)
+    return named(indices.dims, (earliest[flat] == position).reshape(indices.shape))
 
 
 @dataclass(slots=True)
@@ -80,23 +82,24 @@ class Picked(Deferred):
 
     @property
     def shape(self) -> Shape:
-        return tuple(self.at[dim].size if dim in self.at else size for dim, size in self.tensor.sizes.items())
+        sizes = zip(self.tensor.dims, self.tensor.shape, strict=True)
+        return tuple(self.at[dim].shape[0] if dim in self.at else size for dim, size in sizes)
 
     @property
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(self.tensor.dtype)
 
     def __getitem__(self, block: Sequence[slice]) -> Array:
-        dims = self.tensor.dims
-        chosen = {axis: self.at[dim].data[block[axis]] for axis, dim in enumerate(dims) if dim in self.at}
-        near = [
-            slice(chosen[axis].min(), chosen[axis].max() + 1) if axis in chosen else part
-            for axis, part in enumerate(block)
-        ]
+        near, chosen = list(block), {}
+        for axis, dim in enumerate(self.tensor.dims):
+            if dim in self.at:
+                positions = self.at[dim].data[block[axis]]
+                first, last = extremes(positions)
+                near[axis], chosen[axis] = slice(first, last + 1), positions - first
         data: Array = self.tensor.data[tuple(near)]
-        # Whichever shrinks the data most goes first.
-        for axis in sorted(chosen, key=lambda axis: chosen[axis].size / data.shape[axis]):
-            data = data.take(chosen[axis] - near[axis].start, axis)
+        # Whichever shrinks the data most goes first, and of two equals the one that copies the shorter runs.
+        for axis in sorted(chosen, key=lambda axis: (min(chosen[axis].size / data.shape[axis], 1), -axis)):
+            data = data.take(chosen[axis], axis)
         return data
 
     def store(self, type: Type, memo: Memo | None = None) -> Tensor:

@@ -15,14 +15,20 @@ from tosa_spec.pseudocode.tensors import Tensor, blocks, named
 from tosa_spec.pseudocode.values import element
 
 BLOCK = 1 << 17  # elements
+STRIP = 1 << 21  # elements of an image that are pooled at a time
 
 
 def reduce(combine: np.ufunc, tensor: Tensor, over: Hashable) -> Tensor:
     """Combine the elements along a dimension, which stays with size 1. Float sums and products are in float64."""
-    data = tensor.data
-    dtype = None if combine not in (np.add, np.multiply) else np.int64 if data.dtype.kind == "i" else np.float64
-    data = data if dtype else widen(data)
-    return named(tensor.dims, _fold(combine, data, tensor.dims.index(over), dtype))
+    data, axis = tensor.data, tensor.dims.index(over)
+    wide = combine in (np.add, np.multiply)
+    dtype = data.dtype if not wide else np.dtype(np.int64 if data.dtype.kind == "i" else np.float64)
+    output = np.empty((*data.shape[:axis], 1, *data.shape[axis + 1 :]), dtype)
+    for block in blocks(data.shape, BLOCK):
+        part = output[(*block[:axis], slice(None), *block[axis + 1 :])]
+        folded = _fold(combine, widen(data[block]), axis, dtype if wide else None)
+        part[...] = combine(widen(part), folded) if block[axis].start else folded
+    return named(tensor.dims, output)
 
 
 def total(tensor: Tensor, over: Hashable, acc_t: Type) -> Tensor:
@@ -57,16 +63,17 @@ def window_total(windows: Windows, acc_t: Type) -> Tensor:
         ones = named((*windows.tap_dims, source.dims[-1]), np.broadcast_to(np.int8(1), (*kernel, source.shape[-1])))
         sums = Accumulator(windows, Centred(ones), windows.tap_dims, acc_t, PARTIAL_SUM).store(acc_t)
         return named((*windows.output_dims, source.dims[-1]), sums.data)
-    return _Pool(np.add, 0, (FP64 if acc_t.is_float else acc_t).dtype).apply(windows)
+    dtype = (FP64 if acc_t.is_float else acc_t).dtype
+    return _Pool(np.add, 0, dtype).apply(windows, dtype)
 
 
 def window_maximum(windows: Windows, maximum: np.ufunc) -> Tensor:
     """The largest element of each window."""
     dtype = windows.source.tensor.dtype
     if dtype.kind == "i":
-        return _Pool(maximum, np.iinfo(dtype).min, dtype).apply(windows)
+        return _Pool(maximum, np.iinfo(dtype).min, dtype).apply(windows, dtype)
     # Padding must lose to every element. Where NaN is ignored that is NaN, and not minus infinity.
-    return _Pool(maximum, np.nan if maximum is np.fmax else -np.inf, np.dtype(np.float32)).apply(windows)
+    return _Pool(maximum, np.nan if maximum is np.fmax else -np.inf, np.dtype(np.float32)).apply(windows, dtype)
 
 
 @dataclass
@@ -75,16 +82,23 @@ class _Pool:
     neutral: float
     dtype: np.dtype[Any]
 
-    def apply(self, windows: Windows) -> Tensor:
-        """A window is a product of ranges, so pool one dimension at a time, the one that grows least first."""
-        source = windows.source
-        data = source.tensor.data
-        for axis, slide in sorted(enumerate(windows.slides, 1), key=lambda pair: pair[1].outputs > pair[1].size):
+    def apply(self, windows: Windows, stored: np.dtype[Any]) -> Tensor:
+        source, (rows, columns) = windows.source, windows.slides
+        *_, channels = source.tensor.shape
+        output = np.empty((*windows.output_shape, channels), stored)
+        row_size = max(columns.size, columns.outputs) * channels * rows.stride
+        for batch, outputs in blocks(output.shape[:2], STRIP // row_size):
+            inputs, part = rows.part(outputs)
+            output[batch, outputs] = self._strip(source.tensor.data[batch, inputs], source.zero_point, [part, columns])
+        return named((*windows.output_dims, source.tensor.dims[-1]), output)
+
+    def _strip(self, data: Array, zero_point: float, slides: list[Slide]) -> Array:
+        """A window is a product of ranges, so pool one dimension at a time, leaving one that grows until last."""
+        for axis, slide in sorted(enumerate(slides, 1), key=lambda pair: pair[1].outputs > pair[1].size):
             lines = named(("before", "along", "after"), data.reshape(prod(data.shape[:axis]), slide.size, -1))
-            pooled = self._along(Centred(lines, source.zero_point), slide)
-            data = pooled.reshape(*data.shape[:axis], -1, *data.shape[axis + 1 :])
-            source = Centred(lines)
-        return named((*windows.output_dims, windows.source.tensor.dims[-1]), data)
+            pooled = self._along(Centred(lines, zero_point), slide)
+            data, zero_point = pooled.reshape(*data.shape[:axis], -1, *data.shape[axis + 1 :]), 0
+        return data
 
     def _along(self, lines: Centred, slide: Slide) -> Array:
         data = lines.tensor.data

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tosa_spec.numerics import Array
+from tosa_spec.numerics import Array, widen
 from tosa_spec.pseudocode.ranges import dtype_holding
 from tosa_spec.pseudocode.tensors import Dims, Shape, Tensor, block_shape, named
 
@@ -22,7 +22,7 @@ class Centred:
 
     def read(self, data: Array, dtype: Any) -> Array:
         """Some of the tensor's elements, centred."""
-        values = data.astype(dtype, copy=bool(self.zero_point))
+        values = widen(data).astype(dtype, copy=bool(self.zero_point))
         if self.zero_point:
             values -= self.zero_point
         return values
@@ -84,6 +84,15 @@ class Slide:
         if self.transposed:
             return (self.size - 1) * self.stride + sum(self.pad) + self.kernel
         return self.travel // self.stride + 1
+
+    def part(self, outputs: slice) -> tuple[slice, "Slide"]:
+        """The inputs that some outputs of an undilated kernel meet, and the slide over just those."""
+        start = outputs.start * self.stride - self.pad[0]
+        stop = (outputs.stop - 1) * self.stride - self.pad[0] + self.kernel
+        first, last = max(start, 0), min(stop, self.size)
+        return slice(first, last), Slide(
+            self.letter, last - first, self.kernel, (first - start, stop - last), self.stride
+        )
 
     def runs(self) -> list[Run]:
         if not self.transposed:

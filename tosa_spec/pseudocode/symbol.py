@@ -33,13 +33,14 @@ class Step:
 
 
 class Symbol(NDArrayOperatorsMixin):
-    __slots__ = ("dtype", "range", "slot", "steps")
+    __slots__ = ("casts", "dtype", "range", "slot", "steps")
 
     def __init__(self, steps: list[Step], slot: int, dtype: np.dtype[Any], range: Range | None) -> None:
         self.steps = steps
         self.slot = slot  # the index of the step that makes it; inputs count from -1 down
         self.dtype = dtype
         self.range = range  # None for a float
+        self.casts: dict[np.dtype[Any], Symbol] = {}
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *operands: Any, out: Any = None) -> "Symbol":
         return self._apply(ufunc, operands)
@@ -113,7 +114,11 @@ def in_dtype(dtype: np.dtype[Any], operands: tuple[Any, ...]) -> tuple[np.dtype[
 def cast(operand: Any, dtype: np.dtype[Any]) -> Any:
     if not isinstance(operand, Symbol):
         return np.asarray(operand, dtype)
-    return operand if operand.dtype == dtype else operand.then(copy, (operand,), dtype, operand.range)
+    if operand.dtype == dtype:
+        return operand
+    if dtype not in operand.casts:
+        operand.casts[dtype] = operand.then(copy, (operand,), dtype, operand.range)
+    return operand.casts[dtype]
 
 
 def copy(values: Any, out: Any) -> None:

@@ -44,6 +44,7 @@ class Use:
         nesting_depth: int = 0,
     ) -> None:
         self.operator, self.inputs, self.attributes, self.target = operator, inputs, attributes, target
+        self.declared_outputs = outputs
         self.outputs: list[Layout] | None = None
         self.types: dict[str, Type] = {}
         self.row: Row | None = None

@@ -52,8 +52,6 @@ def require_between(value: Value, low: Value, high: Value, rule: Rule) -> Value:
 
 def where(condition: Value, if_true: Value, if_false: Value) -> Value:
     if not isinstance(condition, Symbol):
-        if isinstance(condition, Tensor):
-            return named(condition.dims, np.where(condition.data, if_true.data, if_false.data))
         return (
             (if_true if condition else if_false) if np.ndim(condition) == 0 else np.where(condition, if_true, if_false)
         )
@@ -71,8 +69,6 @@ def where(condition: Value, if_true: Value, if_false: Value) -> Value:
 
 def clip(value: Value, low: float, high: float) -> Value:
     """The nearest value from `low` to `high`. A NaN stays a NaN."""
-    if isinstance(value, Tensor):
-        return named(value.dims, value.data.clip(low, high))
     if not isinstance(value, Symbol):
         return np.clip(value, low, high)
     range = None
