@@ -63,6 +63,10 @@ class Use:
 
     def describe(self, inputs: Sequence[Array], **overrides: Any) -> Any:
         """Call the operator's function. What it returns may still be deferred."""
+        return self.operator.function(**self.arguments(inputs, **overrides))
+
+    def arguments(self, inputs: Sequence[Array], **overrides: Any) -> dict[str, Any]:
+        """What the operator's function is called with."""
         wanted = parameters(self.operator.function)
         arguments = {name: overrides[name] if name in overrides else self.known.get(name) for name in wanted}
         for name, argument, place in self._places or ():
@@ -71,7 +75,7 @@ class Use:
                 arguments[name] = named(argument.dims or numbered_dims(data.ndim), data)
             elif argument.kind == "list":
                 arguments[name] = [numbered(data) for data in inputs[place]]
-        return self.operator.function(**arguments)
+        return arguments
 
     def compute(self, inputs: Sequence[Array], **context: Any) -> list[Tensor]:
         """The outputs. Raises Violation if a REQUIRE fails. `context` gives variables and runnable sub-graphs."""
