@@ -1,38 +1,76 @@
 """`tosa-spec test`."""
 
-import json
+import re
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
+from tqdm import tqdm
 
 from tosa_spec.cli.options import FOLDER, PATH, limit_options, target_options
 from tosa_spec.cli.printing import FAILED, INTERNAL_FAULT, echo
 from tosa_spec.graph import Limits
 from tosa_spec.pseudocode.target import Target
 from tosa_spec.serialization.output import write_file
-from tosa_spec.vectors.runner import find_cases, run_cases
+from tosa_spec.vectors.runner import Runner, find_cases, shard_of
+from tosa_spec.vectors.runner_implementations import DEFAULT_TIMEOUT, Command
+from tosa_spec.vectors.runner_reports import Summary
+
+_FILE = click.Path(path_type=Path, dir_okay=False)
+
+
+def _shard(context: click.Context, parameter: click.Parameter, value: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"(\d{1,9})/(\d{1,9})", value)):
+        raise click.BadParameter(f"expected K/N, such as 2/8, found {value!r}")
+    return int(match[1]), int(match[2])
 
 
 @click.command()
 @click.argument("paths", metavar="PATH...", type=PATH, nargs=-1, required=True)
+@click.option("--command", "line", metavar="LINE", help="Test this program, as in 'my-runner {desc} {out}'.")
+@click.option("--strict", is_flag=True, help="Demand the verdict unpredictable too, as of a reference model.")
+@click.option("--custom", is_flag=True, help="Also give the program the vectors that need their own CUSTOM operator.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, 10**6, min_open=True),
+    default=DEFAULT_TIMEOUT,
+    metavar="SECONDS",
+    help="Stop the program after this long on one test.",
+)
 @click.option("-o", "--out", type=FOLDER, metavar="DIR", help="Write each test's outputs to DIR/<test>/.")
-@click.option("--report", type=click.Path(path_type=Path, dir_okay=False), help="Write a line of JSON for each test.")
+@click.option("--report", type=_FILE, help="Write a line of JSON for each test.")
+@click.option("--junit", type=_FILE, help="Write JUnit XML.")
 @click.option("-j", "--jobs", type=click.IntRange(min=1), metavar="N", default=1, help="Run this many tests at once.")
+@click.option("--shard", metavar="K/N", default="1/1", callback=_shard, help="Run the K-th of N parts of the tests.")
 @target_options
 @limit_options
 def command(
-    paths: tuple[Path, ...], out: Path | None, report: Path | None, jobs: int, target: Target, limits: Limits
-) -> int:
-    """Run every test folder below each PATH, and compare with what it expects."""
+    paths: tuple[Path, ...], line: str | None, strict: bool, custom: bool, timeout: float, out: Path | None,
+    report: Path | None, junit: Path | None, jobs: int, shard: tuple[int, int], target: Target, limits: Limits,
+) -> int:  # fmt: skip
+    """Run every test folder below each PATH, on the specification or on another program, and judge the results.
+
+    In --command, {desc} is the test's desc.json, {folder} its folder and {graph} its graph; {out} is an empty folder
+    for the outputs, and {level} is EIGHTK or NONE. The program exits with 0 for valid, 1 for unpredictable and 2 for
+    error. --level, --profile and --without say what it supports, and tests that do not hold there are skipped.
+    """
+    if line is None and click.get_current_context().get_parameter_source("timeout") == ParameterSource.COMMANDLINE:
+        raise click.UsageError("--timeout limits a --command; the specification's own runs have the --max- options")
+    runner = Runner(None if line is None else Command(line, timeout), strict, custom, out, target, limits)
+    cases = shard_of(find_cases(paths, out, filter(None, (report, junit))), *shard)
     outcomes = []
-    for outcome in run_cases(find_cases(paths, out), out, target, limits, jobs):
+    tqdm.monitor_interval = 0  # its thread would be running while the workers are forked
+    for outcome in tqdm(runner.outcomes(cases, jobs), total=len(cases), unit="test", leave=False, disable=None):
         outcomes.append(outcome)
         if not outcome.passed:
-            echo(f"FAIL {outcome.test}: {outcome.failure}")
+            with tqdm.external_write_mode():
+                echo(outcome)
+    summary = Summary(outcomes)
     if report:
-        write_file(report, "".join(json.dumps(outcome.as_json()) + "\n" for outcome in outcomes).encode())
-    passed = sum(outcome.passed for outcome in outcomes)
-    echo(f"{passed} of {len(outcomes)} passed")
+        write_file(report, summary.json_lines())
+    if junit:
+        write_file(junit, summary.junit_xml())
+    echo(summary)
     if any(outcome.internal_fault for outcome in outcomes):
         return INTERNAL_FAULT
-    return FAILED if passed < len(outcomes) else 0
+    return 0 if summary.passed else FAILED

@@ -1,24 +1,23 @@
-"""Running test folders and judging the results."""
+"""Running test folders, on the specification itself or on another implementation."""
 
+import os
 import traceback
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
+from time import perf_counter
 from typing import Any
 
-import numpy as np
-
-from tosa_spec.files import load
-from tosa_spec.graph import Graph, Limits, Result
-from tosa_spec.numerics import Array, widen
-from tosa_spec.pseudocode.rules import Verdict
-from tosa_spec.pseudocode.target import DEFAULT_TARGET, Target
+from tosa_spec.graph import Limits
+from tosa_spec.graph.limits import DEFAULT_LIMITS
+from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict
 from tosa_spec.refusal import Refusal
-from tosa_spec.serialization.folder import Folder, find_folders
-from tosa_spec.serialization.naming import naming
+from tosa_spec.serialization.folder import find_folders
 from tosa_spec.serialization.output import write_files
+from tosa_spec.vectors.runner_implementations import Command, Function, function_answer
+from tosa_spec.vectors.runner_judging import Trial
+from tosa_spec.vectors.runner_reports import Outcome, Summary
 
 
 @dataclass(frozen=True)
@@ -27,25 +26,8 @@ class Case:
     path: Path
 
 
-@dataclass(frozen=True)
-class Outcome:
-    test: str
-    verdict: str  # a verdict, or "refused"
-    failure: str | None = None  # why the test did not pass
-    findings: list[dict[str, Any]] = field(default_factory=list)
-    internal_fault: bool = False
-
-    @property
-    def passed(self) -> bool:
-        return self.failure is None
-
-    def as_json(self) -> dict[str, Any]:
-        line = {"test": self.test, "verdict": self.verdict, "passed": self.passed, "findings": self.findings}
-        return line if self.passed else line | {"failure": self.failure}
-
-
-def find_cases(paths: Iterable[Path], out: Path | None = None) -> list[Case]:
-    """Every test folder below each path. With `out`, each must have a place there that is in no test folder."""
+def find_cases(paths: Iterable[Path], out: Path | None = None, reports: Iterable[Path] = ()) -> list[Case]:
+    """Every test folder below each path. Neither the outputs nor the reports may land in one of them."""
     cases: dict[Path, Case] = {}
     for path in paths:
         folders = find_folders(path)
@@ -54,82 +36,125 @@ def find_cases(paths: Iterable[Path], out: Path | None = None) -> list[Case]:
         for folder in folders:
             name = folder.relative_to(path if path.is_dir() else folder).as_posix()
             cases.setdefault(folder.resolve(), Case(name, folder))
+    written = list(reports)
     if out is not None:
         for name, count in Counter(case.name for case in cases.values()).items():
             if count > 1:
                 raise Refusal(f"{count} tests would write to {out / name}; name a folder that holds them all")
-            destination = (out / name).resolve()
-            if inside := next((folder for folder in (destination, *destination.parents) if folder in cases), None):
-                raise Refusal(f"{out / name} is in the test folder {inside}, which is never written to")
+            written.append(out / name)
+    for path in written:
+        destination = path.resolve()
+        if inside := next((folder for folder in (destination, *destination.parents) if folder in cases), None):
+            raise Refusal(f"{path} is in the test folder {inside}, which is never written to")
     return list(cases.values())
 
 
-def run_cases(
-    cases: Sequence[Case],
-    out: Path | None = None,
+def shard_of(cases: Sequence[Case], k: int, n: int) -> Sequence[Case]:
+    """The k-th of n parts, from 1. Neighbours are alike in cost, so they are dealt out in turn."""
+    if not 1 <= k <= n:
+        raise Refusal(f"expected a shard K/N with K from 1 to N, found {k}/{n}")
+    return cases[k - 1 :: n]
+
+
+@dataclass(frozen=True)
+class Runner:
+    """How tests are run. `target` is what the implementation supports; without one, the specification is run."""
+
+    implementation: Command | Function | None = None
+    strict: bool = False
+    custom: bool = False
+    out: Path | None = None
+    target: Target = DEFAULT_TARGET
+    limits: Limits = DEFAULT_LIMITS
+
+    def outcomes(self, cases: Sequence[Case], jobs: int = 1) -> Iterator[Outcome]:
+        """In the order of the cases. A function on one job stays in this process, where it can be debugged."""
+        if not cases or (jobs == 1 and self.implementation is not None):
+            return map(self.run, cases)
+        from tosa_spec.vectors.workers import in_parallel
+
+        return in_parallel(self.run, cases, min(jobs, len(cases)), if_killed=_killed)
+
+    def run(self, case: Case) -> Outcome:
+        """Whatever goes wrong fails this test and no other."""
+        began, outcome = perf_counter(), Outcome(case.name)
+        try:
+            own = self.implementation is None
+            trial = Trial.read(case.path, self.target if own else DEFAULT_TARGET, self.limits)
+            outcome = replace(outcome, operator=trial.operator, rule=trial.expect.get("rule"))
+            if self.implementation is None:
+                outcome = self._own(trial, outcome)
+            elif reason := self._does_not_apply(trial):
+                outcome = replace(outcome, skipped=reason)
+            else:
+                outcome = self._other(self.implementation, trial, outcome)
+        except (Refusal, MemoryError, OSError) as refusal:
+            outcome = replace(outcome, failure=str(refusal) or "out of memory")
+        except Exception:
+            outcome = replace(outcome, failure=f"a fault in tosa-spec:\n{traceback.format_exc()}", internal_fault=True)
+        return replace(outcome, seconds=perf_counter() - began)
+
+    def _own(self, trial: Trial, outcome: Outcome) -> Outcome:
+        result = trial.result
+        if result.verdict == Verdict.VALID:
+            self._keep(trial, outcome, {name: output.values for name, output in result.outputs.items()})
+        findings = [finding.as_json() for finding in result.findings]
+        return replace(outcome, verdict=result.verdict.value, findings=findings, failure=trial.own_failure())
+
+    def _other(self, implementation: Command | Function, trial: Trial, outcome: Outcome) -> Outcome:
+        if isinstance(implementation, Command):
+            if self.out:
+                self.out.mkdir(parents=True, exist_ok=True)
+            answer = implementation.answer(trial, self.out)
+        else:
+            answer = function_answer(implementation, trial)
+        if answer.verdict == Verdict.VALID:
+            self._keep(trial, outcome, answer.outputs)
+        return replace(outcome, verdict=str(answer.verdict or "refused"), failure=trial.failure(answer, self.strict))
+
+    def _keep(self, trial: Trial, outcome: Outcome, outputs: Mapping[str, Any]) -> None:
+        if self.out and trial.folder:
+            files = trial.folder.output_files
+            write_files(self.out / outcome.test, {files[name]: outputs[name] for name in files if name in outputs})
+
+    def _does_not_apply(self, trial: Trial) -> str | None:
+        """A test applies to an implementation if its verdict holds for what that implementation supports."""
+        if trial.is_custom and not self.custom:
+            return "it needs the test vectors' own CUSTOM operator"
+        is_told_level = isinstance(self.implementation, Command) and "level" in self.implementation.placeholders
+        level = trial.target.level if is_told_level and "level" in trial.expect else self.target.level
+        supported = Target(level, self.target.features)
+        if supported != trial.target and (verdict := trial.run(supported).verdict) != trial.result.verdict:
+            return f"its verdict is {trial.result.verdict}, but {verdict} at the target under test"
+        trial.target = supported
+        return None
+
+
+def _killed(case: Case) -> Outcome:
+    return Outcome(case.name, failure="the process that ran it crashed or was killed, perhaps for lack of memory")
+
+
+def run_tests(
+    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    implementation: str | Command | Function | None = None,
+    *,
+    strict: bool = False,
+    custom: bool = False,
+    out: str | os.PathLike[str] | None = None,
     target: Target = DEFAULT_TARGET,
-    limits: Limits | None = None,
+    limits: Limits = DEFAULT_LIMITS,
     jobs: int = 1,
-) -> Iterator[Outcome]:
-    run = partial(run_case, out=out, target=target, limits=limits or Limits())
-    if min(jobs, len(cases)) <= 1:
-        return map(run, cases)
-    from tosa_spec.vectors.workers import in_parallel
+    shard: tuple[int, int] = (1, 1),
+) -> Summary:
+    """Run every test folder below some paths, as `tosa-spec test` does.
 
-    return in_parallel(run, cases, min(jobs, len(cases)))
-
-
-def run_case(case: Case, out: Path | None, target: Target, limits: Limits) -> Outcome:
-    """Whatever goes wrong fails this test and no other."""
-    try:
-        folder = Folder.read(case.path)
-        graph = load(folder.graph_file)
-        inputs = folder.read_inputs(graph)
-        with naming(folder.graph_file):
-            result = graph.run(inputs, target=folder.target(target), limits=limits)
-        if out is not None and result.verdict == Verdict.VALID:
-            write_files(
-                out / case.name, {file: result.outputs[name].values for name, file in folder.output_files.items()}
-            )
-        failure = _wrong_verdict(folder, result) or _wrong_output(folder, graph, result)
-        return Outcome(case.name, result.verdict.value, failure, [finding.as_json() for finding in result.findings])
-    except (Refusal, MemoryError) as refusal:
-        return Outcome(case.name, "refused", str(refusal) or "out of memory")
-    except Exception:
-        return Outcome(case.name, "refused", f"a fault in tosa-spec:\n{traceback.format_exc()}", internal_fault=True)
-
-
-def _wrong_verdict(folder: Folder, result: Result) -> str | None:
-    expect: Mapping[str, Any] = folder.expect
-    found = f"found {result.findings[0]}" if result.findings else f"found {result.verdict}"
-    if "verdict" not in expect and folder.desc.get("expected_failure"):
-        # Such a test may pass a level's limit too, which outranks the error that it was made for.
-        if all(finding.verdict != Verdict.ERROR for finding in result.findings):
-            return f"expected an error, {found}"
-    elif result.verdict != (verdict := expect.get("verdict", Verdict.VALID)):
-        return f"expected {verdict}, {found}"
-    if result.findings and "rule" in expect and all(finding.rule.id != expect["rule"] for finding in result.findings):
-        return f"expected {expect['rule']}, {found}"
-    return None
-
-
-def _wrong_output(folder: Folder, graph: Graph, result: Result) -> str | None:
-    if result.verdict != Verdict.VALID:
-        return None
-    for name, expected in folder.read_expected(graph).items():
-        if difference := _difference(result.outputs[name].values, expected):
-            return f"{name}: {difference}"
-    return None
-
-
-def _difference(found: Array, expected: Array) -> str | None:
-    if found.shape != expected.shape:
-        return f"expected shape {list(expected.shape)}, found {list(found.shape)}"
-    found, expected = widen(found), widen(expected)
-    differs = (found != expected) & ((found == found) | (expected == expected))  # any NaN matches any other
-    if not differs.any():
-        return None
-    index = tuple(np.argwhere(differs)[0].tolist())
-    return (
-        f"{differs.sum()} of {differs.size} differ; at {list(index)} expected {expected[index]}, found {found[index]}"
-    )
+    `implementation` is a command line, a Command, or a function of a graph and its inputs by name, which returns
+    the outputs, as a list or a dict, or else "error" or "unpredictable".
+    """
+    if jobs < 1:
+        raise Refusal(f"expected at least 1 job, found {jobs}")
+    folder = None if out is None else Path(out)
+    cases = find_cases(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths), folder)
+    tested = Command(implementation) if isinstance(implementation, str) else implementation
+    runner = Runner(tested, strict, custom, folder, target, limits)
+    return Summary(list(runner.outcomes(shard_of(cases, *shard), jobs)))

@@ -1,45 +1,74 @@
 """Spreading work over processes."""
 
+import signal
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
-from typing import Any, TypeVar
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from queue import SimpleQueue
+from threading import Lock
+from typing import TypeVar
 
 import joblib
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
+_starting = Lock()  # processes that are forked at the same moment inherit each other's pipes
 
-class _Processes(joblib.ParallelBackendBase):  # type: ignore[misc]
-    """Python's own process pool, which forks where it can.
 
-    joblib's default starts fresh interpreters, and their imports take as long as hundreds of tests.
+def in_parallel(
+    function: Callable[[Item], Answer],
+    items: Iterable[Item],
+    jobs: int,
+    if_killed: Callable[[Item], Answer] | None = None,
+) -> Iterator[Answer]:
+    """`map`, on several processes. If one dies, `if_killed` answers for its item and another takes its place.
+
+    Each of joblib's threads hands its item to a pool of one process. joblib's own pool would lose every waiting item
+    with a dead process, and starts fresh interpreters, whose imports take as long as hundreds of tests.
     """
+    threads = max(1, joblib.cpu_count() // jobs)  # the workers share the cores, so BLAS must not take them all
+    workers = [_worker(threads) for _ in range(jobs)]
+    idle: SimpleQueue[int] = SimpleQueue()
+    for index in range(jobs):
+        idle.put(index)
 
-    supports_retrieve_callback = True
+    def call(item: Item) -> Answer:
+        index = idle.get()
+        try:
+            return workers[index].submit(_interruptible, function, item).result()
+        except BrokenProcessPool:
+            if if_killed is None:
+                raise
+            workers[index] = _worker(threads)
+            return if_killed(item)
+        finally:
+            idle.put(index)
 
-    def effective_n_jobs(self, n_jobs: int) -> int:
-        return n_jobs
-
-    def configure(self, n_jobs: int = 1, parallel: Any = None, **_: Any) -> int:
-        threads = max(1, joblib.cpu_count() // n_jobs)  # the workers share the cores, so BLAS must not take them all
-        self.pool = ProcessPoolExecutor(n_jobs, initializer=threadpool_limits, initargs=(threads,))
-        return n_jobs
-
-    def submit(self, func: Callable[[], Any], callback: Any = None) -> Future[Any]:
-        future = self.pool.submit(func)
-        future.add_done_callback(callback)
-        return future
-
-    def retrieve_result_callback(self, future: Future[Any]) -> Any:
-        return future.result()
-
-    def terminate(self) -> None:
-        self.pool.shutdown(cancel_futures=True)
+    try:
+        yield from joblib.Parallel(jobs, backend="threading", return_as="generator")(map(joblib.delayed(call), items))
+    finally:
+        for worker in workers:
+            worker.shutdown()
 
 
-def in_parallel(function: Callable[[Item], Answer], items: Iterable[Item], jobs: int) -> Iterator[Answer]:
-    """`map`, on several processes."""
-    parallel = joblib.Parallel(jobs, backend=_Processes(), return_as="generator", pre_dispatch="8*n_jobs", batch_size=1)
-    yield from parallel(map(joblib.delayed(function), items))
+def _worker(threads: int) -> ProcessPoolExecutor:
+    worker = ProcessPoolExecutor(1)
+    with _starting:
+        worker.submit(_prepare, threads).result()
+    return worker
+
+
+def _prepare(threads: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for pool in ThreadpoolController().lib_controllers:
+        pool.set_num_threads(min(threads, pool.num_threads))
+
+
+def _interruptible(function: Callable[[Item], Answer], item: Item) -> Answer:
+    """Ctrl-C ends the work in hand. An idle worker would only print a traceback."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return function(item)
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -1,0 +1,146 @@
+"""The two kinds of implementation that can be tested: a program, and a Python function."""
+
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import traceback
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import IO, Any, TypeAlias
+
+import psutil
+
+from tosa_spec.graph import Graph, Result
+from tosa_spec.numerics import Array, Type, exactly
+from tosa_spec.pseudocode import Verdict, Violation
+from tosa_spec.refusal import Refusal
+from tosa_spec.serialization.folder import Folder
+from tosa_spec.serialization.npy import read_npy
+from tosa_spec.vectors.runner_judging import Answer, Trial
+
+# Takes a graph and its inputs by name. Gives the outputs, in order or by name, or a verdict, or a Result.
+Function: TypeAlias = Callable[[Graph, dict[str, Array]], Any]
+
+EXIT_VERDICTS = {0: Verdict.VALID, 1: Verdict.UNPREDICTABLE, 2: Verdict.ERROR}  # as in Arm's reference model
+ARM_LEVELS = {"8k": "EIGHTK", "none": "NONE"}
+PLACEHOLDERS = ("desc", "folder", "graph", "out", "level")
+DEFAULT_TIMEOUT = 60.0
+
+_PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")  # ${name} belongs to a shell that the command starts
+_LOG_BYTES, _LOG_LINES = 2000, 3  # at each end
+
+
+class Command:
+    """A program that runs one test folder, writes the outputs to {out}, and exits with its verdict.
+
+    The line is split into words once, before any file name is put in, and no shell ever sees it.
+    """
+
+    def __init__(self, line: str | Sequence[str | os.PathLike[str]], timeout: float = DEFAULT_TIMEOUT) -> None:
+        try:
+            self.words = shlex.split(line) if isinstance(line, str) else list(map(os.fspath, line))
+        except ValueError as error:
+            raise Refusal(f"the command cannot be split into words: {error}") from None
+        self.timeout = timeout
+        self.placeholders = {name for word in self.words for name in _PLACEHOLDER.findall(word)}
+        if unknown := self.placeholders.difference(PLACEHOLDERS):
+            known = ", ".join(f"{{{name}}}" for name in PLACEHOLDERS)
+            raise Refusal(f"the command has the unknown placeholder {{{min(unknown)}}}; expected one of {known}")
+        if "out" not in self.placeholders or not self.placeholders & {"desc", "folder", "graph"}:
+            raise Refusal("the command needs {desc} for the test to run, and {out} for where to write its outputs")
+        self.words[0] = os.path.expanduser(self.words[0])
+        if not shutil.which(self.words[0]):
+            raise Refusal(f"the command's program, {self.words[0]!r}, is not found or cannot be executed")
+
+    def answer(self, trial: Trial, scratch: Path | None = None) -> Answer:
+        """{out} is a new folder within `scratch`, so that no earlier run's file can pass for this one's."""
+        if trial.folder is None:
+            raise Refusal("a command can only run a test that is in a folder")
+        with TemporaryDirectory(prefix="tosa-spec-", dir=scratch, ignore_cleanup_errors=True) as out:
+            verdict, detail = self._run(self._filled(trial.folder, out, ARM_LEVELS[trial.target.level.name]))
+            if verdict != Verdict.VALID:
+                return Answer(verdict, detail=detail)
+            files = {name: Path(out, file) for name, file in trial.folder.output_files.items()}
+            answer = _valid(trial, files, lambda file, type, _: read_npy(file, type))
+            return replace(answer, detail=answer.detail.replace(out, "{out}"))
+
+    def _filled(self, folder: Folder, out: str, level: str) -> list[str]:
+        paths = {"desc": folder.desc_file, "folder": folder.path, "graph": folder.graph_file, "out": Path(out)}
+        values = {name: str(path.absolute()) for name, path in paths.items()} | {"level": level}
+        return [_PLACEHOLDER.sub(lambda match: values[match[1]], word) for word in self.words]
+
+    def _run(self, words: list[str]) -> tuple[Verdict | None, str]:
+        # A pipe would have to be drained, and would be held open by any process that the program leaves behind.
+        with TemporaryFile() as log:
+            try:
+                process = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            except OSError as error:
+                return None, f"{words[0]} could not be started: {error.strerror}"
+            try:
+                code = process.wait(self.timeout)
+            except subprocess.TimeoutExpired:
+                return None, f"still running after {self.timeout:g} s{_excerpt(log)}"
+            finally:
+                _kill(process)
+            ending = f"exit code {code}" if code >= 0 else f"killed by signal {-code} ({signal.strsignal(-code)})"
+            return EXIT_VERDICTS.get(code), ending + _excerpt(log)
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    """End a program that is still running, and those that it has started: it is often a script."""
+    if process.poll() is None:
+        children = psutil.Process(process.pid).children(recursive=True)
+        process.kill()
+        for child in children:
+            with suppress(psutil.Error):
+                child.kill()
+        process.wait()
+
+
+def _excerpt(log: IO[bytes]) -> str:
+    """How the program's output begins and ends. The cause of a failure is usually at one end or the other."""
+    size = log.seek(0, os.SEEK_END)
+    log.seek(0)
+    start = log.read(_LOG_BYTES)
+    log.seek(max(len(start), size - _LOG_BYTES))
+    lines = [line for line in (start + log.read(_LOG_BYTES)).decode(errors="replace").splitlines() if line.strip()]
+    if len(lines) > 2 * _LOG_LINES + 1:
+        lines[_LOG_LINES:-_LOG_LINES] = ["..."]
+    return "".join(f"\n  {line:.300}" for line in lines)
+
+
+def function_answer(function: Function, trial: Trial) -> Answer:
+    """Call a Python implementation. Any exception but Violation counts as a crash."""
+    try:
+        given = function(trial.fresh_graph(), {name: data.copy() for name, data in trial.inputs.items()})
+    except Violation as violation:
+        return Answer(violation.verdict, detail=str(violation.finding))
+    except (Exception, SystemExit) as error:
+        return Answer(None, detail=traceback.format_exception_only(error)[-1].strip())
+    names = trial.graph.main.outputs
+    if isinstance(given, Result):
+        return Answer(given.verdict, detail=str(given.findings[0])) if given.findings else _valid(trial, given.outputs)
+    if isinstance(given, Mapping):
+        return _valid(trial, given)
+    if isinstance(given, list | tuple) and len(given) == len(names):
+        return _valid(trial, dict(zip(names, given, strict=True)))
+    if isinstance(given, str) and given in list(Verdict):
+        return Answer(Verdict(given))
+    return Answer(None, detail=f"returned {type(given).__name__}, not a verdict, a dict or a list of {len(names)}")
+
+
+def _valid(trial: Trial, outputs: Mapping[str, Any], read: Callable[[Any, Type, str], Array] = exactly) -> Answer:
+    """A valid answer, with its outputs up to the first that is not a tensor of its type."""
+    tensors, arrays = trial.graph.main.tensors, {}
+    try:
+        for name in [name for name in outputs if name in tensors]:
+            arrays[name] = read(outputs[name], tensors[name].type, name)
+    except Refusal as refusal:
+        return Answer(Verdict.VALID, arrays, str(refusal))
+    return Answer(Verdict.VALID, arrays)
