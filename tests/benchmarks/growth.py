@@ -12,10 +12,10 @@ def layer(type, height, width, channels=16):
     return net.done(net.conv(net.input(1, height, width, channels), channels, 3))
 
 
-def wide_kernel(operator, kernel, **attributes):
+def wide_kernel(operator, weight, **attributes):
     """A tiny input under the widest kernel and padding of level 8K."""
     builder, x = tosa.Builder(), np.ones((1, 3, 5, 2), np.float32)
-    arguments = [] if kernel is None else [np.ones(kernel, np.float32), [0.0]]
+    arguments = [] if weight is None else [np.ones(weight, np.float32), [0.0]]
     output = builder.apply(operator, builder.input("x", "fp32", x.shape), *arguments, **attributes)
     return builder.build(output), [x]
 

@@ -47,8 +47,8 @@ class Planner:
             self._plans[name, depth, given] = Plan(self, self.blocks[name], depth, given)
         return self._plans[name, depth, given]
 
-    def may_keep(self, size: int) -> bool:
-        if self._kept + size > KEPT_BYTES:
+    def may_keep(self, operands: Sequence[Operand], data: Array, size: int) -> bool:
+        if self._kept + size > KEPT_BYTES or not any(data is operand.data for operand in operands):
             return False
         self._kept += size
         return True
@@ -148,7 +148,7 @@ class Plan:
         if dynamic:
             layouts.update(zip(node.outputs, use.outputs or outputs, strict=True))
         for memo in use.memos:
-            memo[MAY_KEEP] = lambda data, size: any(data is x.data for x in operands) and self.planner.may_keep(size)
+            memo[MAY_KEEP] = partial(self.planner.may_keep, operands)
         self.steps.append(step)
 
     def _use(

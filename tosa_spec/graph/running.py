@@ -78,7 +78,7 @@ class Graph:
         key = (target, limits.depth, given)
         if key not in self._plans:
             self._plans = dict(list(self._plans.items())[1 - PLANS_KEPT :])
-            self._plans[key] = Planner(self.blocks, target, limits.depth).plan("main", 0, given)
+            self._plans[key] = Plan(Planner(self.blocks, target, limits.depth), self.main, 0, given)
         return self._plans[key]
 
     def plans(self, target: Target = DEFAULT_TARGET, limits: Limits = DEFAULT_LIMITS) -> list[Plan]:

@@ -81,7 +81,8 @@ def _convolve(acc: Accumulator, windows: Windows, type: Type, memo: Memo) -> Ten
     weights = memo.get("weights")
     if weights is None:
         weights = _filters(acc, windows, depthwise)
-        if MAY_KEEP in memo and memo[MAY_KEEP](filters.data, weights.values.nbytes):
+        # Many graphs run once, and fresh memory costs more than the conversion, so wait for a second run.
+        if "tiles" in memo and MAY_KEEP in memo and memo[MAY_KEEP](filters.data, weights.values.nbytes):
             memo["weights"] = weights
     channels = weights.values.shape[-1]
     if "tiles" not in memo:

@@ -84,6 +84,7 @@ class _Program:
         self.long_rows = self.walk[-1] >= ROW // 4 and prod(self.largest[:-1]) > 4
         self.slow = any(isinstance(step.function, np.ufunc) and step.function.__name__ in SLOW for step in steps)
         self._allocate(steps, result)
+        steps.clear()  # symbols refer back to it, and the cycle would hold their arrays
 
     def _allocate(self, steps: Sequence[Step], result: Symbol) -> None:
         """Give each value a register: inputs first, then the output, constants and buffers that are reused."""

@@ -44,12 +44,15 @@ def decode(content: bytes, root: Table = GRAPH) -> Document:
         raise Refusal(
             "not a .tosa file: it does not begin with the identifier TOSA" if content else "the file is empty"
         )
+    decoder = _Decoder(content)
     try:
-        return _Decoder(content).table(root, {}, 0)
+        return decoder.table(root, {}, 0)
     except struct.error:
         raise Refusal("damaged or cut short: an offset points outside the file") from None
     except UnicodeDecodeError:
         raise Refusal("damaged: a name is not UTF-8") from None
+    finally:
+        decoder.readers.clear()  # they refer back to it, and the cycle would keep the whole file in memory
 
 
 class _Decoder:
