@@ -87,7 +87,8 @@ def _convolve(acc: Accumulator, windows: Windows, type: Type, memo: Memo) -> Ten
     channels = weights.values.shape[-1]
     if "tiles" not in memo:
         taps = prod([min(slide.kernel, 4 * slide.size + 64) for slide in windows.slides])
-        width = max(channels, source.tensor.shape[-1] * (1 if depthwise else taps))
+        copied = not depthwise or channels > 2 * source.tensor.shape[-1]  # each window, to make a matrix
+        width = max(channels, source.tensor.shape[-1] * (taps if copied else 1))
         memo["tiles"] = list(windows.tiles(_positions(width, weights, matrix=not depthwise)))
 
     dims = (*windows.output_dims, "OC")
@@ -103,7 +104,7 @@ def _convolve(acc: Accumulator, windows: Windows, type: Type, memo: Memo) -> Ten
         place = _Place(dims, (*tile.outputs, slice(0, None)))
         sums = _sums(acc, source, data, tile, weights, depthwise, place).reshape(part.shape)
         if type.is_float:
-            sums += bias
+            _add_to_channels(sums, bias)
             _keep(part, sums, type)
         elif risky and acc.bias_rule:
             sums = sums.astype(np.int64) + bias
@@ -111,7 +112,7 @@ def _convolve(acc: Accumulator, windows: Windows, type: Type, memo: Memo) -> Ten
             part[...] = sums
         else:
             part[...] = sums
-            part += bias
+            _add_to_channels(part, bias)
     return named(dims, output)
 
 
@@ -136,8 +137,11 @@ def _sums(
     if not filters.size:
         return np.zeros((*tile.counts, channels), weights.dtype)
     values = source.read(tile.read(data, source.zero_point), weights.dtype)
-    if depthwise and channels != values.shape[-1]:
-        values = values.repeat(channels // values.shape[-1], axis=-1)
+    multiplier = channels // values.shape[-1] if depthwise else 1
+    if multiplier > 2 and weights.finite and not weights.may_overflow:
+        return _contract_each_channel(tile.windows(values), filters)
+    if multiplier > 1:
+        values = values.repeat(multiplier, axis=-1)
     patches = tile.windows(values)
     if weights.may_overflow:
         _require_window_sums(acc, patches, filters, depthwise, place)
@@ -173,6 +177,22 @@ def _contract(patches: Array, filters: Array, depthwise: bool, weights: Weights 
     if weights is None:
         return values @ matrix
     return weights.product(values) if matrix.shape == weights.values.shape else weights.partial_product(values, matrix)
+
+
+def _contract_each_channel(patches: Array, filters: Array) -> Array:
+    """A depthwise convolution with several filters to a channel is a matrix product for each channel."""
+    channels, taps = patches.shape[-1], prod(filters.shape[:-1])
+    values = np.moveaxis(patches, -1, 0).reshape(channels, -1, taps)
+    sums = np.empty((values.shape[1], channels, filters.shape[-1] // channels), values.dtype)
+    np.matmul(values, filters.reshape(taps, channels, -1).swapaxes(0, 1), out=sums.swapaxes(0, 1))
+    return sums
+
+
+def _add_to_channels(sums: Array, bias: Array) -> None:
+    """Add in place, along whole rows of the image where those are long enough to repay repeating the bias."""
+    if bias.size > 1 and sums.size > 1 << 14 and sums.flags.c_contiguous:
+        sums, bias = sums.reshape(-1, prod(sums.shape[-2:])), bias[None].repeat(sums.shape[-2], 0).ravel()
+    sums += bias
 
 
 def _positions(width: int, weights: Weights, matrix: bool = True) -> int:
