@@ -130,6 +130,8 @@ def _files(desc: Mapping[str, Any], side: str) -> dict[str, str]:
 
 def _read_expectation(path: Path) -> dict[str, Any]:
     expect = _read_object(path)
+    if expect.get("verdict") == "open":  # the specification gives no one answer, so none is stated
+        del expect["verdict"]
     if expect.get("verdict", "valid") not in list(Verdict):
         raise Refusal(f"expected one of {', '.join(Verdict)} as the verdict, found {expect['verdict']!r:.60}")
     for key in ("level", "rule"):
