@@ -39,6 +39,7 @@ _TOSA = "tosa_spec.serialization.tosa"
 # A file is of the first format whose start it matches, or else of the one that its extension names.
 FORMATS = (
     Format(".tosa", rb".{4}TOSA", read=f"{_TOSA}:read_binary", write=f"{_TOSA}:write_binary"),
+    Format(".tflite", rb".{4}TFL3", read="tosa_spec.tflite.reader:read", needs="tflite"),
     Format(
         ".json", rb"[\xef\xbb\xbf\xff\xfe\0\s]*\{[\0\s]*[\"\w]", read=f"{_TOSA}:read_json", write=f"{_TOSA}:write_json"
     ),
@@ -74,6 +75,8 @@ def dumps(graph: "Graph", extension: str = ".tosa") -> bytes:
     if format is None or format.write is None:
         expected = ", ".join(format.extension for format in FORMATS if format.write)
         raise Refusal(f"cannot write a graph as {extension or 'a file with no extension'}; expected one of {expected}")
+    if findings := getattr(graph, "unlowered", ()):
+        raise Refusal("; ".join(["the model breaks constraints, so there is no graph to write", *map(str, findings)]))
     content: bytes = format.function(format.write)(graph)
     return content
 

@@ -1,0 +1,126 @@
+"""From a TFLite model to a graph."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tosa_spec.graph import Graph, Result
+from tosa_spec.graph.model import Block, Node, TensorInfo
+from tosa_spec.graph.plan import Plan
+from tosa_spec.numerics.types import foreign_type
+from tosa_spec.pseudocode import Finding, Shape
+from tosa_spec.refusal import Refusal
+from tosa_spec.tflite.constraints import check
+from tosa_spec.tflite.declaration import call
+from tosa_spec.tflite.emitter import Emitter
+from tosa_spec.tflite.model import TOSA_TYPES, Model, Names, Tensor
+from tosa_spec.tflite.ops import LOWERINGS
+
+
+class LoweredGraph(Graph):
+    """A model as TOSA. If it breaks constraints, one node stands for all of it, and `unlowered` has the findings."""
+
+    def __init__(self, model: Model, main: Block, unlowered: Sequence[Finding] = ()) -> None:
+        super().__init__({"main": main})
+        self.model, self.unlowered = model, list(unlowered)
+        self.unsigned = {name for name in (*model.inputs, *model.outputs) if model.tensors[name].type == "uint8"}
+        self._resized: dict[tuple[Shape, ...], LoweredGraph] = {}
+
+    def plan(self, *args: Any, **keywords: Any) -> Plan:
+        plan = super().plan(*args, **keywords)
+        if self.unlowered:
+            plan.steps[0].findings = self.unlowered
+        return plan
+
+    def run(self, inputs: Sequence[Any] | Mapping[str, Any] = (), *args: Any, **keywords: Any) -> Result:
+        """As any graph's, but a uint8 input may be given as such, and sizes that the model lets vary may be any."""
+        names = self.main.inputs
+        if isinstance(inputs, list | tuple) and len(inputs) == len(names):
+            inputs = dict(zip(names, inputs, strict=True))
+        if not isinstance(inputs, Mapping) or inputs.keys() != set(names):
+            return super().run(inputs, *args, **keywords)
+        arrays = {name: _bits(value) if name in self.unsigned else value for name, value in inputs.items()}
+        shapes = {name: self._shape(name, arrays[name]) for name in names}
+        if all(shape == self.main.tensors[name].shape for name, shape in shapes.items()):
+            return super().run(arrays, *args, **keywords)
+        if (key := tuple(shapes.values())) not in self._resized:
+            self._resized = {key: lower(self.model, shapes)}
+        return self._resized[key].run(arrays, *args, **keywords)
+
+    def _shape(self, name: str, value: Any) -> Shape:
+        """The value's shape if the model allows it, and otherwise the one that it will be held to."""
+        shape = getattr(value, "shape", None)
+        return shape if shape is not None and self.model.tensors[name].admits(shape) else self.main.tensors[name].shape
+
+
+def _bits(value: Any) -> Any:
+    return np.asarray(value).view(np.int8) if getattr(value, "dtype", None) == np.uint8 else value
+
+
+def lower(model: Model, shapes: Mapping[str, Shape]) -> LoweredGraph:
+    for name, shape in shapes.items():
+        if name not in model.inputs:
+            raise Refusal(f"unknown input {name!r}; expected one of {', '.join(model.inputs)}")
+        if not model.tensors[name].admits(shape):
+            raise Refusal(f"input {name}: expected shape {model.tensors[name].signature}, found {shape}")
+    with np.errstate(all="ignore"):  # scales at the ends of float32 give infinities, and those saturate
+        tensors, findings = check(model, shapes)
+        _refuse_other_operators(model, findings)
+        return LoweredGraph(model, _opaque(model, tensors) if findings else _lowered(model, tensors), findings)
+
+
+def _refuse_other_operators(model: Model, findings: Sequence[Finding]) -> None:
+    uses: dict[str, list[int]] = {}
+    for operation in model.operations:
+        if operation.op not in LOWERINGS:
+            uses.setdefault(operation.op, []).append(operation.index)
+    if uses:
+        named = (f"{op} (operator {at[0]}{f' and {len(at) - 1} more' if at[1:] else ''})" for op, at in uses.items())
+        raise Refusal("; ".join([f"there is no lowering to TOSA for {', '.join(named)}", *map(str, findings)]))
+
+
+def _opaque(model: Model, tensors: Mapping[str, Tensor]) -> Block:
+    # The ends are declared so that inputs and test folders can still be matched to them.
+    declared = {
+        name: TensorInfo(TOSA_TYPES.get(tensors[name].type) or foreign_type(tensors[name].type), tensors[name].shape)
+        for name in (*model.inputs, *model.outputs)
+    }
+    node = Node("TFLITE_MODEL", model.inputs, tuple(name for name in declared if name not in model.inputs))
+    return Block(declared, [node], list(model.inputs), list(model.outputs))
+
+
+def _lowered(model: Model, tensors: Mapping[str, Tensor]) -> Block:
+    b = Emitter()
+    for name in model.inputs:
+        b.values[name] = b.input(f"input {len(b.values)}", TOSA_TYPES[tensors[name].type], tensors[name].shape)
+    for operation in model.operations:
+        lowering, b.location = LOWERINGS[operation.op], operation.location
+        results = call(lowering.function, {"b": b, **lowering.operands(operation, tensors), **operation.options})
+        for name, result in zip(operation.outputs, results if lowering.output == "outputs" else [results], strict=True):
+            # Each TFLite tensor keeps its name, so one that is passed on unchanged needs a copy.
+            b.values[name] = b.identity(result) if isinstance(result, Tensor) else result
+    b.location = None
+    names = {handle.name: name for name, handle in b.values.items()}
+    outputs = []
+    for at, name in enumerate(model.outputs):
+        own = name in b.values and name not in (*model.inputs, *model.outputs[:at])
+        outputs.append(b.values[name] if own else b.identity(tensors[name]))
+        names[outputs[-1].name] = name
+    names |= {handle.name: name for (name, _), handle in b.constants.items()}
+    return _renamed(b.build(*outputs).main, names)
+
+
+def _renamed(block: Block, wanted: Mapping[str, str]) -> Block:
+    """Give tensors the names that are wanted for them. Where two want one name, the first has it."""
+    taken = Names()
+    new = {old: taken.fresh(wanted.get(old, old)) for old in {**wanted, **block.tensors}}
+
+    def each(names: Sequence[str]) -> list[str]:
+        return [new[name] for name in names]
+
+    nodes = [replace(node, inputs=tuple(each(node.inputs)), outputs=tuple(each(node.outputs))) for node in block.nodes]
+    return Block(
+        {new[old]: info for old, info in block.tensors.items()}, nodes, each(block.inputs), each(block.outputs)
+    )
