@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 PARALLEL := -n auto --dist loadscope
 
-.PHONY: benchmark test lint pytest notebooks book lock
+.PHONY: conformance benchmark test lint pytest notebooks book lock
 .NOTPARALLEL:
 
 test: lint pytest notebooks
@@ -32,6 +32,10 @@ book: $(VENV)/.has-book
 # `make benchmark BENCHMARK="large --op conv2d"` runs a part of it.
 benchmark: $(VENV)/.has-test
 	$(BIN)/python -m tests.benchmarks $(BENCHMARK)
+
+# Arm's whole suite, or a part of it: `make conformance CONFORMANCE="--sample 500"`. `--help` lists the options.
+conformance: $(VENV)/.has-test
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tests.arm.conformance $(CONFORMANCE)
 
 # Pins are kept where they still fit. `make lock LOCK_FLAGS=--upgrade` moves them all.
 lock: $(VENV)/.has-pip
