@@ -5,6 +5,8 @@ from .graph import Builder as Builder
 from .graph import Graph as Graph
 from .graph import Limits as Limits
 from .graph import Result as Result
+from .graph.verification import Verification as Verification
+from .graph.verification import verify as verify
 from .ops.custom_operators import register_custom as register_custom
 from .pseudocode.context import Variables as Variables
 from .pseudocode.rules import Finding as Finding

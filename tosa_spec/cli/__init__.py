@@ -15,6 +15,7 @@ from tosa_spec.refusal import Refusal
 COMMANDS = {
     "run": "Run a graph or a test folder.",
     "test": "Run every test folder below some paths.",
+    "verify": "Judge another implementation's outputs by the accuracy requirements.",
     "convert": "Write a graph in another format.",
     "ops": "List the operators, or describe some.",
     "rules": "List the rules that a graph can break.",

@@ -34,7 +34,7 @@ def open_job(path: Path, input_files: Sequence[str] = (), target: Target = DEFAU
     graph_file = folder.graph_file if folder else path
     graph = load(graph_file)
     with naming(graph_file):
-        files = _assign(input_files, graph.main.inputs)
+        files = assign(input_files, graph.main.inputs, "input")
     if folder is None:
         outputs = file_names(graph.main.outputs)
         return Job(path, graph, read_tensors(graph, files), target, outputs, [path, *files.values()])
@@ -48,21 +48,21 @@ def open_job(path: Path, input_files: Sequence[str] = (), target: Target = DEFAU
     return Job(graph_file, graph, read_tensors(graph, files), wanted, folder.output_files, sources, folder)
 
 
-def _assign(arguments: Sequence[str], names: list[str]) -> dict[str, Path]:
-    """Match `[NAME=]FILE` arguments to inputs. Both a name and a path may hold an equals sign."""
+def assign(arguments: Sequence[str], names: list[str], what: str) -> dict[str, Path]:
+    """Match `[NAME=]FILE` arguments to inputs or outputs. Both a name and a path may hold an equals sign."""
     named: dict[str, Path] = {}
     unnamed = []
     for argument in arguments:
         name = max((name for name in names if argument.startswith(f"{name}=")), key=len, default=None)
         if name in named:
-            raise Refusal(f"input {name!r} is given twice")
+            raise Refusal(f"{what} {name!r} is given twice")
         if name is not None:
             named[name] = Path(argument[len(name) + 1 :]).expanduser()
             continue
         if "=" in argument and not Path(argument).exists():
-            check_names([argument.partition("=")[0]], names, "input")
+            check_names([argument.partition("=")[0]], names, what)
         unnamed.append(Path(argument))
     rest = [name for name in names if name not in named]
     if len(unnamed) > len(rest):
-        raise Refusal(f"expected {len(names)} inputs ({', '.join(names)}), found {len(arguments)}")
+        raise Refusal(f"expected {len(names)} {what}s ({', '.join(names)}), found {len(arguments)}")
     return named | dict(zip(rest, unnamed, strict=False))

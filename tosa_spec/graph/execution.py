@@ -89,7 +89,7 @@ class Run:
         if outermost:
             self.loop_began = monotonic()
         try:
-            outputs = [tensor.data for tensor in use.compute(inputs, variables=variables, **context)]
+            outputs = self.compute(use, inputs, variables=variables, **context)
         except Violation as violation:
             findings += [at(node, finding) for finding in violation.findings]
             return None
@@ -101,6 +101,9 @@ class Run:
         if self.observer:
             self.observer(Computed(node, use, inputs, outputs, plan.depth))
         return outputs
+
+    def compute(self, use: Use, inputs: Sequence[Array], **context: Any) -> list[Array]:
+        return [tensor.data for tensor in use.compute(inputs, **context)]
 
     def sub_graph(self, attribute: str, planned: Callable[[], Plan], input_list: Sequence[Tensor]) -> list[Tensor]:
         self.passes += attribute != "cond_graph"

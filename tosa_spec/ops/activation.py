@@ -5,6 +5,7 @@ from math import isnan
 
 import numpy as np
 
+from tosa_spec.accuracy import SIGMOID_BOUND, TANH_BOUND, Ulps
 from tosa_spec.ops.families import FLOATS, shape_of_input
 from tosa_spec.pseudocode import ELEMENT, NAN_MODE, Rule, Value, clip, elementwise, error_if, operator, rows, tensor
 
@@ -42,7 +43,7 @@ def clamp(input: Value, *, min_val: float, max_val: float, nan_mode: str) -> Val
     return clip(input, min_val, max_val)
 
 
-@activation(types=FLOATS)
+@activation(types=FLOATS, accuracy=Ulps(5))
 @elementwise
 def erf(input: Value) -> Value:
     """The Gauss error function, from -1 to 1."""
@@ -51,14 +52,14 @@ def erf(input: Value) -> Value:
     return special.erf(input)
 
 
-@activation(types=FLOATS)
+@activation(types=FLOATS, accuracy=SIGMOID_BOUND)
 @elementwise
 def sigmoid(input: Value) -> Value:
     """The logistic function, from 0 to 1."""
     return 1 / (1 + np.exp(-input))
 
 
-@activation(types=FLOATS)
+@activation(types=FLOATS, accuracy=TANH_BOUND)
 @elementwise
 def tanh(input: Value) -> Value:
     """The hyperbolic tangent, from -1 to 1."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tosa_spec.accuracy import POW_BOUND, Ulps
 from tosa_spec.numerics import INT8, INT16, INT32, Type
 from tosa_spec.ops.families import FLOATS, INT32_AND_FLOATS, binary, shape_of_input1
 from tosa_spec.pseudocode import (
@@ -40,14 +41,14 @@ INT32_IN_EITHER_PROFILE = rows("""
 """)
 
 
-@binary(types=INT32_IN_EITHER_PROFILE + FLOATS)
+@binary(types=INT32_IN_EITHER_PROFILE + FLOATS, accuracy=Ulps(0.5))
 @elementwise
 def add(input1: Value, input2: Value, *, in_out_t: Type) -> Value:
     """Add two tensors."""
     return fit(input1 + input2, in_out_t, OVERFLOW)
 
 
-@binary(types=INT32_IN_EITHER_PROFILE + FLOATS)
+@binary(types=INT32_IN_EITHER_PROFILE + FLOATS, accuracy=Ulps(0.5))
 @elementwise
 def sub(input1: Value, input2: Value, *, in_out_t: Type) -> Value:
     """Subtract the second tensor from the first."""
@@ -95,6 +96,7 @@ def check_mul_shift(shift: int, in_t: Type) -> None:
         fp32   fp32   PRO-FP
     """),
     checks=(check_mul_shift,),
+    accuracy=Ulps(0.5),
 )
 @elementwise
 def mul(input1: Value, input2: Value, shift: int, *, out_t: Type) -> Value:
@@ -105,7 +107,7 @@ def mul(input1: Value, input2: Value, shift: int, *, out_t: Type) -> Value:
     return product if out_t.is_float else truncate(product, out_t)
 
 
-@binary(types=FLOATS)
+@binary(types=FLOATS, accuracy=POW_BOUND)
 @elementwise
 def pow(input1: Value, input2: Value) -> Value:
     """Raise the first tensor to the power of the second."""

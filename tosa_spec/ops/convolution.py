@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from tosa_spec.accuracy import DOT_PRODUCT
 from tosa_spec.numerics import Type
 from tosa_spec.ops.checks import INPUT_ZERO_POINT, WEIGHT_ZERO_POINT, check_zero_point
 from tosa_spec.ops.kernels import (
@@ -56,6 +57,7 @@ convolution = partial(
         bf16     bf16      bf16   fp32   EXT-BF16
         fp32     fp32      fp32   fp32   PRO-FP
     """),
+    accuracy=DOT_PRODUCT,
 )
 
 

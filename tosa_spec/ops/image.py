@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tosa_spec.accuracy import RESIZE_BOUND
 from tosa_spec.numerics import Type
 from tosa_spec.pseudocode import (
     Deferred,
@@ -121,6 +122,7 @@ def blend(v00: Value, v01: Value, v10: Value, v11: Value, dy: Value, dx: Value, 
     """),
     shape=resize_shape,
     checks=(check_scale_level,),
+    accuracy=RESIZE_BOUND,
 )
 def resize(
     input: Tensor, scale: Shape, offset: Shape, border: Shape, *, mode: str, output: Layout, out_t: Type

@@ -1,5 +1,6 @@
 """The two pools."""
 
+from tosa_spec.accuracy import DOT_PRODUCT
 from tosa_spec.numerics import Type
 from tosa_spec.ops.checks import INPUT_ZERO_POINT, OUTPUT_ZERO_POINT, check_zero_point
 from tosa_spec.ops.families import FLOATS, FP8
@@ -79,6 +80,7 @@ def average(acc: Value, count: Value, output_zp: float, in_out_t: Type) -> Value
     """),
     shape=pool_shape,
     checks=(check_avg_pool2d_zero_points, *LEVEL_CHECKS),
+    accuracy=DOT_PRODUCT,
 )
 def avg_pool2d(
     input: Tensor, input_zp: float, output_zp: float,

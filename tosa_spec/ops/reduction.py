@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from tosa_spec.accuracy import DOT_PRODUCT, PRODUCT_BOUND
 from tosa_spec.numerics import Type
 from tosa_spec.ops.checks import check_axis
 from tosa_spec.ops.families import BOOLEANS, FLOATS, INTEGERS
@@ -61,7 +62,7 @@ def reduce_min(input: Tensor, *, axis: int, nan_mode: str) -> Tensor:
     return reduce(MINIMUM[nan_mode], input, over=input.dims[axis])
 
 
-@reduction(types=FLOATS)
+@reduction(types=FLOATS, accuracy=PRODUCT_BOUND)
 def reduce_product(input: Tensor, *, axis: int) -> Tensor:
     """Multiply the elements along an axis."""
     return reduce(np.multiply, input, over=input.dims[axis])
@@ -74,7 +75,8 @@ def reduce_product(input: Tensor, *, axis: int) -> Tensor:
         fp16      fp16   PRO-FP
         bf16      fp32   EXT-BF16
         fp32      fp32   PRO-FP
-    """)
+    """),
+    accuracy=DOT_PRODUCT,
 )
 def reduce_sum(input: Tensor, *, axis: int, acc_t: Type) -> Tensor:
     """Add up the elements along an axis."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from tosa_spec.accuracy import INEXACT_ROUND
 from tosa_spec.numerics import INT8, INT16, INT32, INT48, Type
 from tosa_spec.ops.families import shape_of_input
 from tosa_spec.pseudocode import (
@@ -129,6 +130,7 @@ def check_shift(shift: Tensor) -> None:
     shape=shape_of_input,
     checks=(check_ends, check_rounding, check_input_zp, check_output_zp, check_channels, check_multiplier, check_shift),
     rank_limited=("input", "output"),
+    accuracy=INEXACT_ROUND,
 )
 @elementwise
 def rescale(

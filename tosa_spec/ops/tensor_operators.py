@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tosa_spec.accuracy import DOT_PRODUCT, FOURIER_DOT_PRODUCT
 from tosa_spec.numerics import BOOL, Type
 from tosa_spec.ops.checks import INPUT_ZERO_POINT, check_axis, check_zero_point
 from tosa_spec.pseudocode import (
@@ -96,6 +97,7 @@ def check_matmul_zero_points(A_zp: float, B_zp: float, in_t: Type) -> None:
     """),
     shape=matmul_shape,
     checks=(check_matmul_zero_points,),
+    accuracy=DOT_PRODUCT,
 )
 def matmul(A: Tensor, B: Tensor, A_zp: float, B_zp: float, *, out_t: Type) -> Deferred:
     """Multiply two matrices, for each of a batch of pairs."""
@@ -125,6 +127,7 @@ def fft2d_shape(input_real: Layout) -> Shape:
     types=FFT_TYPES,
     shape=fft2d_shape,
     checks=(check_transform_size,),
+    accuracy=FOURIER_DOT_PRODUCT,
 )
 def fft2d(input_real: Tensor, input_imag: Tensor, *, inverse: bool) -> tuple[Tensor, Tensor]:
     """Take the two-dimensional Fourier transform of complex images. Neither direction is normalised."""
@@ -142,6 +145,7 @@ def rfft2d_shape(input_real: Layout) -> Shape:
     types=FFT_TYPES,
     shape=rfft2d_shape,
     checks=(check_transform_size,),
+    accuracy=FOURIER_DOT_PRODUCT,
 )
 def rfft2d(input_real: Tensor) -> tuple[Tensor, Tensor]:
     """Take the Fourier transform of real images, keeping the W / 2 + 1 columns that determine the rest."""

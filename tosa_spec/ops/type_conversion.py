@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tosa_spec.accuracy import CAST_ROUNDING
 from tosa_spec.numerics import BOOL, Type
 from tosa_spec.ops.families import shape_of_input
 from tosa_spec.pseudocode import Rule, Value, elementwise, operator, require, rows, saturate, tensor, truncate
@@ -66,6 +67,7 @@ CASTS = rows("""
     stated=("out_t",),
     shape=shape_of_input,
     rank_limited=("input", "output"),
+    accuracy=CAST_ROUNDING,
 )
 @elementwise
 def cast(input: Value, *, in_t: Type, out_t: Type) -> Value:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tosa_spec.accuracy import COS_BOUND, EXP_BOUND, LOG_BOUND, SIN_BOUND, Ulps
 from tosa_spec.numerics import Type
 from tosa_spec.ops.checks import INPUT_ZERO_POINT, OUTPUT_ZERO_POINT, check_zero_point
 from tosa_spec.ops.families import BOOLEANS, FLOATS, INT32_AND_FLOATS, INTEGERS, unary
@@ -19,7 +20,7 @@ from tosa_spec.pseudocode import (
 )
 
 
-@unary(types=INT32_AND_FLOATS)
+@unary(types=INT32_AND_FLOATS, accuracy=Ulps(0, table=True))
 @elementwise
 def abs(input1: Value, *, in_out_t: Type) -> Value:
     """Take the magnitude of each element."""
@@ -33,7 +34,7 @@ def bitwise_not(input1: Value) -> Value:
     return ~input1
 
 
-@unary(types=FLOATS)
+@unary(types=FLOATS, accuracy=Ulps(0.5, table=True))
 @elementwise
 def ceil(input1: Value) -> Value:
     """Round up to a whole number."""
@@ -52,28 +53,28 @@ def clz(input1: Value, *, in_out_t: Type) -> Value:
     return in_out_t.bits - bit_length(zero_extend(input1, in_out_t))
 
 
-@unary(types=FLOATS)
+@unary(types=FLOATS, accuracy=COS_BOUND)
 @elementwise
 def cos(input1: Value) -> Value:
     """The cosine of an angle in radians."""
     return np.cos(input1)
 
 
-@unary(types=FLOATS)
+@unary(types=FLOATS, accuracy=EXP_BOUND)
 @elementwise
 def exp(input1: Value) -> Value:
     """Raise e to the power of each element."""
     return np.exp(input1)
 
 
-@unary(types=FLOATS)
+@unary(types=FLOATS, accuracy=Ulps(0.5, table=True))
 @elementwise
 def floor(input1: Value) -> Value:
     """Round down to a whole number."""
     return np.floor(input1)
 
 
-@unary(types=FLOATS)
+@unary(types=FLOATS, accuracy=LOG_BOUND)
 @elementwise
 def log(input1: Value) -> Value:
     """The natural logarithm."""
@@ -104,6 +105,7 @@ def check_negate_zero_points(input1_zp: float, output_zp: float, in_out_t: Type)
         fp32      fp32   PRO-FP
     """),
     checks=(check_negate_zero_points,),
+    accuracy=Ulps(0, table=True),
 )
 @elementwise
 def negate(input1: Value, input1_zp: int, output_zp: int, *, in_out_t: Type, acc_t: Type) -> Value:
@@ -114,21 +116,21 @@ def negate(input1: Value, input1_zp: int, output_zp: int, *, in_out_t: Type, acc
     return saturate(negated + output_zp, in_out_t)
 
 
-@unary(types=FLOATS)
+@unary(types=FLOATS, accuracy=Ulps(1, table=True))
 @elementwise
 def reciprocal(input1: Value) -> Value:
     """Divide 1 by each element."""
     return 1 / input1
 
 
-@unary(types=FLOATS)
+@unary(types=FLOATS, accuracy=Ulps(2, table=True))
 @elementwise
 def rsqrt(input1: Value) -> Value:
     """Divide 1 by the square root of each element."""
     return 1 / np.sqrt(input1)
 
 
-@unary(types=FLOATS)
+@unary(types=FLOATS, accuracy=SIN_BOUND)
 @elementwise
 def sin(input1: Value) -> Value:
     """The sine of an angle in radians."""

@@ -5,10 +5,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from types import CodeType, FunctionType
-from typing import Any
+from typing import Any, Protocol
 
+from tosa_spec.numerics import Type
 from tosa_spec.pseudocode.arguments import Argument, Attribute, Row
 from tosa_spec.pseudocode.rules import Rule
+
+
+class Accuracy(Protocol):
+    """How far a result may be from the float64 reference. `tosa_spec.accuracy` has these, and judges by them."""
+
+    def describe(self, *rows: Mapping[str, Type]) -> str: ...
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -27,7 +34,7 @@ class Declaration:
     shape: Callable[..., Any] | None = None  # gives the outputs' shape, or a Layout for each of a list of outputs
     checks: tuple[Callable[..., None], ...] = ()
     rank_limited: tuple[str, ...] = ()  # the arguments whose rank has a LEVEL_CHECK
-    accuracy: Any = None  # how far a result may be from the reference; None where it must be exact
+    accuracy: Accuracy | None = None  # None where every result is exact
     stated: tuple[str, ...] = ()  # what a call must state since it cannot be inferred: a type variable, or "outputs"
 
     @cached_property

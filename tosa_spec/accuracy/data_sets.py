@@ -1,0 +1,121 @@
+"""The six data sets for floating-point dot products, from the specification's Appendix A."""
+
+from collections.abc import Sequence
+from math import prod, sqrt
+
+import numpy as np
+
+from tosa_spec.accuracy.intervals import spacing
+from tosa_spec.accuracy.requirements import output_type
+from tosa_spec.numerics import Array, Type, convert
+from tosa_spec.pseudocode import Use
+
+DATA_SETS = range(6)
+MIN_DOT_PRODUCTS = 1000  # with fewer, the statistics mean too little
+
+
+def set_data(set: int, count: int) -> Array:
+    """The first values of one of the appendix's pseudo-random sequences, from -1 to 1."""
+    multiplier = (8 * set + 1) * 0x705A5E75 % 2**32
+    # The recurrence r = r * m + 1 sums the powers of m, and uint32 wraps as it does.
+    states = np.full(count, multiplier, np.uint32).cumprod(dtype=np.uint32).cumsum(dtype=np.uint32) + np.uint32(1)
+    return np.where(states >> 31, -1.0, 1.0) * (states & 0x7FFFFFFF).astype(np.float32) / 2.0**31
+
+
+def bound(in_t: Type, out_t: Type) -> float:
+    """B: the largest input whose square the output can hold."""
+    root = min(sqrt(out_t.normal_max), in_t.normal_max)
+    return float(root - root % spacing(root, in_t))
+
+
+def fp_data(S: int, KS: int, p: int, k: Array, B: float, start: int = 0) -> Array:
+    """Operand `p` of data set `S`. `k` gives each element's place in the kernel, and `start` the first one's index."""
+
+    def sequence(set: int, step: int = 1, offset: int = 0) -> Array:
+        return set_data(3 * S + set, step * (start + k.size))[step * start + offset :: step].reshape(k.shape)
+
+    if S == 1:
+        scale = B * B / (KS + 1) if p == 2 else B / sqrt(KS + 1)
+        return scale * (np.where(sequence(p, 2) < 0, -0.75, 0.75) + 0.25 * sequence(p, 2, 1))
+    if p == 2:
+        return np.zeros(k.shape)
+    zeroed = (sequence(0) < 0) == (p == 0)  # in sets 0 and 4, one factor of each product
+    match S:
+        case 0:
+            return np.where(zeroed, 0.0, sequence(1))
+        case 2:
+            return np.where(k == 0, 1.0, sequence(p) / sqrt(KS))
+        case 3:
+            return np.where(
+                k == 0, np.where(sequence(p, 2) < 0, -16.0, 16.0), _exp(2 * sequence(p, 2)) * sequence(p, 2, 1)
+            )
+        case 4:
+            return np.where(
+                k == KS // 2, np.where(zeroed, -0.5, 0.5), np.where(zeroed, 0.0, B / sqrt(KS) * sequence(1))
+            )
+    return B / sqrt(KS) * sequence(p)
+
+
+def _exp(x: Array) -> Array:
+    """From its series, for x from -2 to 2. A library's last bit may differ from one machine to another."""
+    total = np.ones_like(x)
+    for n in range(25, 0, -1):
+        total = 1 + total * x / n
+    return total
+
+
+def kernel(use: Use, name: str) -> dict[int, int]:
+    """The kernel's size along each axis of an operand that a dot product runs over."""
+    layout = use.known[name]
+    if "axis" in use.known:
+        return {use.known["axis"]: layout.shape[use.known["axis"]]}
+    if "kernel" in use.known:
+        return dict(enumerate(use.known["kernel"], 1))
+    if "weight" in use.known:
+        weight, taps = use.known["weight"], {"ID": "KD", "IH": "KH", "IW": "KW"}
+        dims = [taps.get(dim, dim) for dim in layout.dims]
+        return {axis: weight[dim] for axis, dim in enumerate(dims) if dim in ("KD", "KH", "KW", "IC")}
+    summed = ("C",) if "C" in layout.dims else ("H", "W")
+    return {axis: layout[dim] for axis, dim in enumerate(layout.dims) if dim in summed}
+
+
+def kernel_size(use: Use) -> int:
+    """KS: how many products each sum has. A complex input has two for each element."""
+    return prod(kernel(use, next(iter(use.operator.inputs))).values()) * (2 if "input_imag" in use.known else 1)
+
+
+def operand(use: Use, S: int, name: str) -> Array:
+    """One input tensor of data set S."""
+    layout, sizes = use.known[name], kernel(use, name)
+    if "kernel" in use.known:
+        sizes[3] = layout["C"]  # the appendix counts a pool's channels in k, though not in KS
+    k, indices = np.zeros(layout.shape, np.int64), np.indices(layout.shape, sparse=True)
+    for axis, size in sizes.items():
+        k = k * size + indices[axis] % size
+    p = {"weight": 1, "B": 1, "bias": 2}.get(name, 0)
+    B = bound(use.inputs[0].type, output_type(use.types))
+    return convert(fp_data(S, kernel_size(use), p, k, B, start=k.size if name == "input_imag" else 0), layout.type)
+
+
+def data_set(use: Use, S: int) -> dict[str, Array]:
+    """Every input tensor of data set S, by name."""
+    return {name: operand(use, S, name) for name, argument in use.operator.inputs.items() if argument.kind == "tensor"}
+
+
+def which_data_set(use: Use, inputs: Sequence[Array]) -> int | None:
+    """S, if the inputs are those of data set S at a size for which the appendix makes its demand."""
+    counted = use.inputs[0].shape if "input_real" in use.known else (use.outputs or ())[0].shape
+    if prod(counted) < MIN_DOT_PRODUCTS:
+        return None
+    arguments = zip(use.operator.inputs.items(), inputs, strict=True)
+    given = {name: values for (name, argument), values in arguments if argument.kind == "tensor"}
+    matching = (
+        S for S in DATA_SETS if all(_near(x, operand(use, S, name), use.known[name].type) for name, x in given.items())
+    )
+    return next(matching, None)
+
+
+def _near(given: Array, ours: Array, type: Type) -> bool:
+    """The appendix does not say how its formulas are rounded, so another generator may differ in the last bits."""
+    a, b = given.astype(np.float64), ours.astype(np.float64)
+    return bool((abs(a - b) <= spacing(b, type) + abs(b) * 2.0**-20).all())

@@ -1,0 +1,141 @@
+"""The requirement on dot products. The error that is allowed grows with the magnitudes of the terms, not of the sum."""
+
+from collections.abc import Callable, Mapping, Sequence
+from math import ceil, sqrt
+from typing import Any
+
+import numpy as np
+
+from tosa_spec.accuracy.data_sets import kernel_size, which_data_set
+from tosa_spec.accuracy.error_bounds import largest_magnitude
+from tosa_spec.accuracy.intervals import Allowed, Floats, epsilon, ulp
+from tosa_spec.accuracy.requirements import Requirement, Terms, output_type
+from tosa_spec.numerics import Array, Type, widen
+from tosa_spec.pseudocode import Use
+
+
+def error_unit(bound: Floats, ksb: int, type: Type) -> Floats:
+    """Half an ulp of `bound`, the sum of the terms' magnitudes. Infinite if that sum could overflow."""
+    overflow = type.normal_max + ulp(type.normal_max, type) / 2
+    fits = bound * (1 + ksb * epsilon(type)) < overflow
+    return np.where(fits, np.maximum(bound * epsilon(type) / 2, type.normal_min), np.inf)
+
+
+def dot_product_interval(ref: Floats, bound: Floats, ksb: int, type: Type) -> Allowed:
+    """Two units for each of `ksb` roundings, which is enough for any order and any rounding mode."""
+    error = np.where(bound == 0, 0, 2 * ksb * error_unit(bound, ksb, type))
+    unlimited = np.isinf(error) & ~np.isnan(ref)
+    low, high = np.where(unlimited, -np.inf, ref - error), np.where(unlimited, np.inf, ref + error)
+    return Allowed(ref, low, high, nan=np.isnan(ref) | unlimited)
+
+
+def variance_limit(ksb: int) -> float:
+    return 4 * 0.4 * ksb
+
+
+def bias_limit(ksb: int, count: int) -> float:
+    return sqrt(10 * variance_limit(ksb) * count)
+
+
+class DotProduct(Requirement):
+    def describe(self, *rows: Mapping[str, Type]) -> str:
+        return (
+            "Each result meets the dot-product bound: about one ulp of the sum of the terms' magnitudes for each term."
+            " On the data sets of Appendix A, the variance and the bias of the errors are limited too."
+        )
+
+    @property
+    def functions(self) -> tuple[Callable[..., Any], ...]:
+        return dot_product_interval, error_unit, DotProduct.ksb, type(self).bounds
+
+    def ksb(self, use: Use, inputs: Sequence[Array]) -> int:
+        """The roundings allowed for: fewer if the accumulator is wider than the output, one more for a bias."""
+        out_t = output_type(use.types)
+        extra_bits = use.types.get("acc_t", out_t).normal_frac - out_t.normal_frac
+        has_bias = "bias" in use.operator.inputs and bool(widen(inputs[2]).any())
+        return ceil(kernel_size(use) / sqrt(2**extra_bits)) + has_bias
+
+    def bounds(self, use: Use, inputs: Sequence[Array]) -> list[Array]:
+        """The operator's own result for the magnitudes of its operands."""
+        magnitudes = operand_magnitudes(use, inputs)
+        (bound,) = (output.data for output in use.reference(magnitudes))
+        if "weight" in use.operator.inputs:
+            # Padding may be multiplied or skipped, so a filter that holds an infinity may give NaN anywhere.
+            dims = use.operator.inputs["weight"].dims or ()
+            taps = tuple(axis for axis, dim in enumerate(dims) if dim in ("KD", "KH", "KW", "IC"))
+            bound += 0 * magnitudes[1].max(taps).ravel()
+        return [bound]
+
+    def terms(self, use: Use, inputs: Sequence[Array]) -> list[Terms]:
+        pairs = zip(super().terms(use, inputs), self.bounds(use, inputs), strict=True)
+        return [terms | {"bound": bound, "ksb": self.ksb(use, inputs)} for terms, bound in pairs]
+
+    def allowed(self, ref: Floats, bound: Floats, ksb: int, type: Type) -> Allowed:
+        return dot_product_interval(ref, bound, ksb, type)
+
+    def overall(self, use: Use, inputs: Sequence[Array], terms: Terms, output: Array) -> str | None:
+        total = squares = 0.0
+        for block, part in self.in_blocks(terms, output.shape):
+            errors = (widen(output[block]) - part["ref"]) / error_unit(part["bound"], part["ksb"], part["type"])
+            total, squares = total + np.nansum(errors), squares + np.nansum(errors**2)
+        variance, bias = variance_limit(terms["ksb"]), bias_limit(terms["ksb"], output.size)
+        if squares <= variance * output.size and abs(total) <= bias:
+            return None
+        # Other data can make the errors of a correct implementation lean one way, so these tests do not apply to it.
+        S = which_data_set(use, inputs)
+        if S is not None and squares > variance * output.size:
+            return f"on data set {S} the errors' variance is {squares / output.size:.6g}, and at most {variance:.6g}"
+        if S in (3, 4, 5) and abs(total) > bias:
+            return f"on data set {S} the errors are biased: their sum is {total:.6g}, and at most {bias:.6g} either way"
+        return None
+
+
+def operand_magnitudes(use: Use, inputs: Sequence[Array]) -> list[Array]:
+    """Without `local_bound`, every input element counts as the largest, which admits Winograd and FFT methods."""
+    floor = use.inputs[0].type.normal_min
+    arguments = use.operator.inputs.values()
+    magnitudes = [
+        np.maximum(abs(widen(values)), floor) if argument.kind == "tensor" else values
+        for argument, values in zip(arguments, inputs, strict=True)
+    ]
+    if not use.known.get("local_bound", True):
+        magnitudes[0].fill(magnitudes[0].max())
+    return magnitudes
+
+
+class FourierTransform(DotProduct):
+    def bounds(self, use: Use, inputs: Sequence[Array]) -> list[Array]:
+        """Each output is a dot product with cosines and sines, and its bound is one with their magnitudes."""
+        floor = use.inputs[0].type.normal_min
+        parts = [np.maximum(abs(part.astype(np.float64)), floor) for part in inputs]
+        if not use.known["local_bound"]:
+            largest = np.max([largest_magnitude(part) for part in parts])
+            parts = [np.full_like(part[:1], largest) for part in parts]
+        width = (use.outputs or ())[0].shape[-1]
+        (real_cos, real_sin), *others = (sums_with_magnitudes(part, width) for part in parts)
+        imag_cos, imag_sin = others[0] if others else (0, 0)
+        # The reference has an error too, which matters where every sine is 0. This much more bound covers it.
+        noise = sum(part.mean((1, 2), keepdims=True) for part in parts) * 2.0**-26
+        return [real_cos + imag_sin + noise, real_sin + imag_cos + noise]
+
+
+def sums_with_magnitudes(values: Array, width: int) -> tuple[Array, Array]:
+    """For each output, the sums of value * |cos| and of value * |sin| of the transform's angles.
+
+    |cos| is itself a sum of cosines of multiples of the angle, so each sum is a mixture of the transform's outputs.
+    """
+    _, H, W = values.shape
+    period = max(H, W)
+    angles = 2 * np.pi * np.arange(period) / period
+    series = np.fft.rfft(abs(np.array([np.cos(angles), np.sin(angles)]))).real / period
+    series[:, 1 : (period + 1) // 2] *= 2  # each of these stands for its mirror image too
+    spectrum = np.fft.fft2(values).real
+    sums = np.zeros((2, len(values), H, width))
+    for multiple in range(0, series.shape[1], 2):  # |cos| and |sin| repeat every half turn
+        outputs = spectrum.take(multiple * np.arange(H) % H, 1).take(multiple * np.arange(width) % W, 2)
+        sums += series[:, multiple, None, None, None] * outputs
+    return np.maximum(sums[0], 0), np.maximum(sums[1], 0)
+
+
+DOT_PRODUCT = DotProduct()
+FOURIER_DOT_PRODUCT = FourierTransform()

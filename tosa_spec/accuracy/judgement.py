@@ -1,0 +1,169 @@
+"""Whether another implementation's outputs of one operator comply."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields, replace
+from math import isfinite, isnan
+from typing import Any
+
+import numpy as np
+
+from tosa_spec.accuracy.intervals import Allowed, flushed, spacing
+from tosa_spec.accuracy.requirements import Requirement, Terms, requirement_of
+from tosa_spec.numerics import Array, Type
+from tosa_spec.pseudocode import DEFAULT_TARGET, Operator, Use, Violation
+from tosa_spec.pseudocode.binding import bind
+from tosa_spec.pseudocode.tensors import Shape, numbered_dims
+from tosa_spec.pseudocode.values import element
+
+
+@dataclass(frozen=True)
+class Worst:
+    """The element that is furthest outside its interval, for the interval's size. An integer's ulp is 1."""
+
+    element: Mapping[str, int]
+    value: float
+    reference: float
+    low: float
+    high: float
+    ulps: float
+
+    def __str__(self) -> str:
+        place = ", ".join(f"{dim}={index}" for dim, index in self.element.items())
+        if self.value == 0 and self.low <= 0 <= self.high:
+            allowed = f"it must have the sign of {self.reference}"
+        elif self.low < self.high:
+            allowed = f"allowed {self.low:.10g} to {self.high:.10g} around {self.reference:.10g}"
+        else:
+            allowed = f"expected {self.low if isfinite(self.low) and self.low == self.high else self.reference:.15g}"
+        error = (
+            f"{self.ulps:.3g}" if self.ulps < 100 else f"{self.ulps:,.0f}" if self.ulps < 1e9 else f"{self.ulps:.3g}"
+        )
+        return f"at [{place}] found {self.value:.10g}, {allowed}" + f" (error {error} ulp)" * (0 < self.ulps < np.inf)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """Of one output."""
+
+    size: int
+    outside: int = 0  # how many elements are not allowed
+    worst: Worst | None = None
+    reason: str | None = None  # a fault of the output as a whole
+    note: str | None = None
+    proven: bool = True  # False if the operator's inputs were not seen, and might account for what is outside
+
+    @property
+    def complies(self) -> bool:
+        return not (self.outside or self.reason)
+
+    def __str__(self) -> str:
+        if self.complies:
+            return "complies"
+        found = self.reason or f"{self.outside:,} of {self.size:,} elements outside; the worst {self.worst}"
+        heading = "does not comply" if self.proven else "not shown to comply"
+        return f"{heading}: {found}" + (f". {self.note}" if self.note else "")
+
+    __repr__ = __str__
+
+    def as_json(self) -> dict[str, Any]:
+        found = {"complies": self.complies, "proven": self.proven, "size": self.size, "outside": self.outside}
+        if self.worst:  # JSON has no infinity or NaN
+            spelled = {name: str(x) for name, x in vars(self.worst).items() if isinstance(x, float) and not isfinite(x)}
+            return found | {"worst": asdict(self.worst) | spelled, "message": str(self)}
+        return found | {"message": str(self)}
+
+
+def judge(use: Use, inputs: Sequence[Array], outputs: Sequence[Array | None]) -> list[Judgement]:
+    """Judge each output, given the inputs that it was computed from. An output that is None is not looked at."""
+    kept = _judge(use, inputs, inputs, outputs)
+    if all(judgement.complies for judgement in kept):
+        return kept
+    without = without_subnormals(use, inputs)
+    if all(a is b for a, b in zip(inputs, without, strict=True)):
+        return kept
+    readings = {"kept": kept, "flushed": _judge(use, inputs, without, outputs)}
+    nearest = min(readings, key=lambda name: sum(x.outside + (not x.complies) for x in readings[name]))
+    note = f"Subnormal inputs must be all kept or all flushed; this is with them {nearest}."
+    return [judgement if judgement.complies else replace(judgement, note=note) for judgement in readings[nearest]]
+
+
+def without_subnormals(use: Use, inputs: Sequence[Array]) -> list[Array]:
+    return [flushed(values, operand.type) for values, operand in zip(inputs, use.inputs, strict=True)]
+
+
+@np.errstate(all="ignore")
+def _judge(use: Use, given: Sequence[Array], seen: Sequence[Array], outputs: Sequence[Array | None]) -> list[Judgement]:
+    rule, judgements = requirement_of(use), []
+    for terms, output, layout in zip(rule.terms(use, seen), outputs, use.outputs or (), strict=True):
+        if output is None:
+            judgements.append(Judgement(0))
+        elif output.shape != layout.shape:
+            judgements.append(wrong_shape(layout.shape, output))
+        else:
+            judgement = _each_element(rule, terms, rule.read(use, output), output_dims(use, output.ndim))
+            judgements.append(
+                replace(judgement, reason=rule.overall(use, given, terms, output)) if judgement.complies else judgement
+            )
+    return judgements
+
+
+def wrong_shape(shape: Shape, output: Array) -> Judgement:
+    return Judgement(output.size, reason=f"expected shape {list(shape)}, found {list(output.shape)}")
+
+
+def output_dims(use: Use, rank: int) -> tuple[str, ...]:
+    return next(iter(use.operator.outputs.values())).dims or numbered_dims(rank)
+
+
+def _each_element(rule: Requirement, terms: Terms, output: Array, dims: Sequence[str]) -> Judgement:
+    outside, worst, highest = 0, None, -1.0
+    for block, part in rule.in_blocks(terms, output.shape):
+        allowed, values = rule.allowed(**part), np.asarray(output[block], np.float64)
+        wrong = ~allowed.contains(values)
+        if wrong.any():
+            outside += int(wrong.sum())
+            score, found = worst_of(wrong, values, allowed, terms["type"], dims, [part.start for part in block])
+            if score > highest:
+                highest, worst = score, found
+    return Judgement(output.size, outside, worst)
+
+
+def worst_of(
+    wrong: Array, values: Array, allowed: Allowed, type: Type, dims: Sequence[str], corner: Sequence[int]
+) -> tuple[float, Worst]:
+    """The worst of some elements of a block, and how many times its allowed error its error is."""
+    ref = allowed.reference
+    unit = spacing(ref, type) if type.is_float else 1
+    error = abs(values - ref)
+    room = np.maximum(np.where(values < ref, ref - allowed.low, allowed.high - ref), unit / 2)
+    scores = np.where(wrong, np.nan_to_num(error / room, nan=np.inf), -1)
+    at = np.unravel_index(scores.argmax(), scores.shape)
+    numbers = [
+        float(np.broadcast_to(x, scores.shape)[at]) for x in (values, ref, allowed.low, allowed.high, error / unit)
+    ]
+    value, reference, low, high, ulps = numbers
+    place = element(dims, [start + int(index) for start, index in zip(corner, at, strict=True)])
+    return float(scores[at]), Worst(place, value, reference, low, high, np.inf if isnan(ulps) else ulps)
+
+
+@np.errstate(all="ignore")
+def allowed(use: Use, inputs: Sequence[Array]) -> list[Allowed]:
+    """What each element of each output may be, if subnormal inputs are kept."""
+    rule, found = requirement_of(use), []
+    for terms, layout in zip(rule.terms(use, inputs), use.outputs or (), strict=True):
+        names = [field.name for field in fields(Allowed)]
+        whole = {name: np.empty(layout.shape, np.float64 if at < 3 else bool) for at, name in enumerate(names)}
+        for block, part in rule.in_blocks(terms, layout.shape):
+            for name, values in vars(rule.allowed(**part)).items():
+                whole[name][block] = values
+        found.append(Allowed(**whole))
+    return found
+
+
+def allowed_for(operator: Operator, /, *inputs: Any, **keywords: Any) -> Any:
+    """`allowed` for the arguments of a direct call: `allowed_for(ops.exp, x)`."""
+    bound = bind(operator, inputs, keywords)
+    use = Use(operator, bound.inputs, bound.outputs, bound.attributes, DEFAULT_TARGET)
+    if use.findings:
+        raise Violation(*use.findings)
+    return operator.returned(allowed(use, [np.asarray(operand.data) for operand in bound.inputs]))

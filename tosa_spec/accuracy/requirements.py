@@ -1,0 +1,114 @@
+"""What every accuracy requirement has in common, and the one that demands an exact result."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tosa_spec.accuracy.intervals import Allowed, Floats, fixed, within
+from tosa_spec.numerics import Array, Type
+from tosa_spec.pseudocode import Use
+from tosa_spec.pseudocode.declaration import Declaration, parameters
+from tosa_spec.pseudocode.tensors import Shape, blocks
+
+# What one output's intervals are made from, by name. An array among them broadcasts to the output's shape.
+Terms: TypeAlias = dict[str, Any]
+
+BLOCK = 1 << 14  # elements, so that a block's intervals stay in the processor's cache
+
+
+class Requirement:
+    """A requirement works in two steps: `terms` computes whole tensors, and `allowed` is a function of one element."""
+
+    @property
+    def exact(self) -> bool:
+        return self is EXACT
+
+    def applies(self, types: Mapping[str, Type], attributes: Mapping[str, Any]) -> bool:
+        """Where it does not, the result is exact."""
+        return output_type(types).is_float
+
+    def describe(self, *rows: Mapping[str, Type]) -> str:
+        """A sentence of Markdown for the types of one row, or of several."""
+        raise NotImplementedError
+
+    @property
+    def functions(self) -> tuple[Callable[..., Any], ...]:
+        """The code that states it."""
+        return (type(self).allowed,)
+
+    def terms(self, use: Use, inputs: Sequence[Array]) -> list[Terms]:
+        """For each output: `ref`, the operator's own result left in float64; its `type`; and the inputs `x` and `y`."""
+        operands = dict(zip("xy", inputs, strict=False))
+        pairs = zip(use.reference(inputs), use.outputs or (), strict=True)
+        return [{"ref": ref.data, "type": output.type, **operands} for ref, output in pairs]
+
+    allowed: Callable[..., Allowed]
+
+    @property
+    def wanted(self) -> Sequence[str]:
+        """The terms that `allowed` takes."""
+        return list(parameters(type(self).allowed))[1:]
+
+    def read(self, use: Use, output: Array) -> Array:
+        """The numbers that an output's bits stand for."""
+        return output
+
+    def overall(self, use: Use, inputs: Sequence[Array], terms: Terms, output: Array) -> str | None:
+        """What is wrong with an output as a whole, even though each element is allowed."""
+        return None
+
+    def in_blocks(self, terms: Terms, shape: Shape) -> Iterator[tuple[tuple[slice, ...], Terms]]:
+        """The terms that `allowed` takes, in float64, for one block of the output after another."""
+        arrays = {name: np.broadcast_to(terms[name], shape) for name in self.wanted if hasattr(terms[name], "shape")}
+        others = {name: terms[name] for name in self.wanted if name not in arrays}
+        for block in blocks(shape, BLOCK):
+            yield block, others | {name: np.asarray(array[block], np.float64) for name, array in arrays.items()}
+
+
+@dataclass(frozen=True)
+class Exact(Requirement):
+    def describe(self, *rows: Mapping[str, Type]) -> str:
+        return "The result is exact."
+
+    def allowed(self, ref: Floats, type: Type) -> Allowed:
+        return within(ref, 0.0, type) if type.is_float else Allowed(ref, ref, ref)
+
+
+EXACT = Exact()
+
+
+def with_table(x: Floats, allowed: Allowed) -> Allowed:
+    """Most unary operators have a table that fixes their results for zeros and infinities, signs included."""
+    return fixed((x == 0) | np.isinf(x), allowed, signed=True)
+
+
+def output_type(types: Mapping[str, Type]) -> Type:
+    return types["out_t"] if "out_t" in types else types["in_out_t"]
+
+
+def requirement(operator: Declaration) -> Requirement:
+    """The requirement that an operator names."""
+    return operator.accuracy if isinstance(operator.accuracy, Requirement) else EXACT
+
+
+def requirement_of(use: Use) -> Requirement:
+    """The requirement that holds for the types and attributes of one use."""
+    named = requirement(use.operator)
+    return named if named is not EXACT and named.applies(use.types, use.attributes) else EXACT
+
+
+def is_exact(use: Use) -> bool:
+    """Whether the operator rounds nothing. A float result may still be flushed."""
+    return requirement_of(use).exact
+
+
+def by_type(rows: Sequence[Mapping[str, Type]], value: Callable[[Type], object]) -> str:
+    """A constant's value for the rows' output types: "3", or "1 for fp16 and bf16, 3 for fp32"."""
+    groups: dict[str, list[str]] = {}
+    for type in dict.fromkeys(map(output_type, rows)):
+        groups.setdefault(str(value(type)), []).append(type.name)
+    if len(groups) == 1:
+        return next(iter(groups))
+    return ", ".join(f"{text} for {' and '.join(names)}" for text, names in groups.items())
