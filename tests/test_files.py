@@ -37,5 +37,5 @@ def test_an_unknown_extension_is_not_written(tmp_path):
 
 def test_a_missing_package_is_named(monkeypatch):
     monkeypatch.setattr(files, "FORMATS", [files.Format(".x", b"x", read="absent:read", needs="absent")])
-    with pytest.raises(Refusal, match="pip install absent"):
+    with pytest.raises(Refusal, match=r"the package absent: pip install 'tosa-spec\[x\]'"):
         load(b"x")

@@ -1,4 +1,5 @@
 from . import ops as ops
+from . import reference_model as reference_model
 from .files import load as load
 from .files import save as save
 from .graph import Builder as Builder
@@ -7,6 +8,7 @@ from .graph import Limits as Limits
 from .graph import Result as Result
 from .graph.verification import Verification as Verification
 from .graph.verification import verify as verify
+from .graph.settling import with_input_shapes as with_input_shapes
 from .ops.custom_operators import register_custom as register_custom
 from .pseudocode.context import Variables as Variables
 from .pseudocode.rules import Finding as Finding

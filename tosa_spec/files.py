@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
+from inspect import signature
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
@@ -25,19 +26,23 @@ class Format:
     start: bytes  # a regular expression that matches how such a file begins
     read: str  # (content: bytes, **options) -> Graph
     write: str | None = None  # (graph) -> bytes
-    needs: str | None = None  # an optional package
+    needs: str | None = None  # an optional package, which the extra of the extension's name installs
 
     def function(self, name: str) -> Callable[..., Any]:
         if self.needs and not find_spec(self.needs):
-            raise Refusal(f"{self.extension} files need an optional package: pip install {self.needs}")
+            extra = f"tosa-spec[{self.extension[1:]}]"
+            raise Refusal(f"{self.extension} files need the package {self.needs}: pip install '{extra}'")
         function: Callable[..., Any] = resolve_name(name)
         return function
 
 
 _TOSA = "tosa_spec.serialization.tosa"
+_MLIR = "tosa_spec.serialization.mlir"
+_MLIR_START = rb'ML\xefR|(?:\xef\xbb\xbf|\s|//[^\r\n]*+)*+(?:module\b|"?(?:builtin|func|tosa)\.|[#!][\w$-]+\s*=)'
 
 # A file is of the first format whose start it matches, or else of the one that its extension names.
 FORMATS = (
+    Format(".mlir", _MLIR_START, read=f"{_MLIR}.reader:read", write=f"{_MLIR}.writer:write", needs="xdsl"),
     Format(".tosa", rb".{4}TOSA", read=f"{_TOSA}:read_binary", write=f"{_TOSA}:write_binary"),
     Format(".tflite", rb".{4}TFL3", read="tosa_spec.tflite.reader:read", needs="tflite"),
     Format(
@@ -61,7 +66,10 @@ def _read(content: bytes, extension: str, options: dict[str, Any]) -> "Graph":
     format = next(matching, None) or _by_extension(extension)
     if format is None:
         raise Refusal(f"not a graph in a known format ({', '.join(format.extension for format in FORMATS)})")
-    graph: Graph = format.function(format.read)(content, **options)
+    read = format.function(format.read)
+    if unknown := options.keys() - signature(read).parameters.keys():
+        raise Refusal(f"a {format.extension} file has no choice of {min(unknown)}")
+    graph: Graph = read(content, **options)
     return graph
 
 

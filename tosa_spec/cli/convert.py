@@ -1,20 +1,84 @@
 """`tosa-spec convert`."""
 
+import re
 from pathlib import Path
 
 import click
 
-from tosa_spec.cli.options import PATH
+from tosa_spec.cli.options import PATH, function_option, reading_options
+from tosa_spec.cli.printing import echo
 from tosa_spec.files import load, save
+from tosa_spec.graph import Graph
+from tosa_spec.graph.settling import with_input_shapes
+from tosa_spec.pseudocode import Shape
+from tosa_spec.refusal import Refusal
+from tosa_spec.serialization.naming import naming
+
+_FLATBUFFER = (".tosa", ".json")
 
 
 @click.command()
 @click.argument("source", metavar="IN", type=PATH)
 @click.argument("destination", metavar="OUT", type=PATH)
-def command(source: Path, destination: Path) -> None:
+@function_option
+@click.option(
+    "--shape",
+    "shapes",
+    multiple=True,
+    metavar="[NAME=]1x8x8x3",
+    help="The shape of a dynamic input. Those without a name are taken in the graph's order.",
+)
+@click.option("--keep-dynamic", is_flag=True, help="Do not fix a dynamic batch at 1.")
+def command(source: Path, destination: Path, shapes: tuple[str, ...], keep_dynamic: bool) -> None:
     """Read the graph IN, and write it as OUT.
 
     OUT's extension chooses the format: .tosa, .json or .mlir. IN may also be a .tflite model. The graph is not
     checked, so an ill-formed one can be turned into JSON and read.
+
+    TOSA 1.0 has only fixed shapes. So when a graph is brought into .tosa or .json from another format, a dynamic
+    first dimension of an input becomes 1, unless --shape or --keep-dynamic is given.
     """
-    save(load(source), destination)
+    graph = load(source, **reading_options())
+    imported = source.suffix.lower() not in _FLATBUFFER and destination.suffix.lower() in _FLATBUFFER
+    notes = []
+    if shapes:
+        with naming(source):
+            graph = with_input_shapes(graph, _assigned(shapes, list(_dynamic_inputs(graph))))
+    elif imported and not keep_dynamic:
+        batches = {name: (1, *shape[1:]) for name, shape in _dynamic_inputs(graph).items() if -1 not in shape[1:]}
+        try:
+            graph = with_input_shapes(graph, batches) if batches else graph
+            notes = [f"input {name} is fixed at {list(shape)}; see --shape" for name, shape in batches.items()]
+        except Refusal as refusal:
+            notes = [f"the batch cannot be 1: {refusal}"]
+    if imported and not keep_dynamic:
+        notes += [
+            f"input {name} stays dynamic, which Arm's model cannot run; see --shape" for name in _dynamic_inputs(graph)
+        ]
+    save(graph, destination)
+    for note in notes:
+        echo(note, err=True, one_line=True)
+
+
+def _dynamic_inputs(graph: Graph) -> dict[str, Shape]:
+    tensors = graph.main.tensors
+    return {name: tensors[name].shape for name in graph.main.inputs if name in tensors and -1 in tensors[name].shape}
+
+
+def _assigned(arguments: tuple[str, ...], dynamic: list[str]) -> dict[str, Shape]:
+    named, unnamed = {}, []
+    for argument in arguments:
+        name, has_name, sizes = argument.rpartition("=")
+        if not re.fullmatch(r"[0-9]{1,18}([x,][0-9]{1,18})*", sizes):
+            raise Refusal(f"--shape: expected sizes such as 1x8x8x3, found {sizes!r}")
+        if has_name and name in named:
+            raise Refusal(f"--shape: input {name!r} is given twice")
+        shape = tuple(map(int, re.split("[x,]", sizes)))
+        if has_name:
+            named[name] = shape
+        else:
+            unnamed.append(shape)
+    rest = [name for name in dynamic if name not in named]
+    if len(unnamed) > len(rest):
+        raise Refusal(f"--shape: the graph has {len(dynamic)} dynamic inputs, and {len(arguments)} shapes are given")
+    return named | dict(zip(rest, unnamed, strict=False))

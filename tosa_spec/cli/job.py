@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
+from tosa_spec.cli.options import reading_options
 from tosa_spec.files import load
 from tosa_spec.graph import Graph
 from tosa_spec.numerics import Array
@@ -32,7 +33,7 @@ def open_job(path: Path, input_files: Sequence[str] = (), target: Target = DEFAU
     """`path` is a graph, a test folder or its desc.json. An input given with -i replaces the folder's."""
     folder = Folder.read(path) if is_test(path) else None
     graph_file = folder.graph_file if folder else path
-    graph = load(graph_file)
+    graph = load(graph_file, **reading_options())
     with naming(graph_file):
         files = assign(input_files, graph.main.inputs, "input")
     if folder is None:

@@ -15,12 +15,13 @@ Command: TypeAlias = Callable[..., Any]
 PATH = click.Path(path_type=Path, readable=False)  # what is wrong with a file is said when it is read
 FOLDER = click.Path(path_type=Path, file_okay=False)
 
+_READING = f"{__name__}.reading"
 _GIB = 2**30
 _COUNT = click.IntRange(min=0)
 _AMOUNT = click.FloatRange(min=0, max=10**9)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-input_option = click.option(
+_input_option = click.option(
     "-i",
     "--input",
     "input_files",
@@ -28,6 +29,24 @@ input_option = click.option(
     metavar="[NAME=]FILE.npy",
     help="An input. Those without a name are taken in the graph's order.",
 )
+function_option = click.option(
+    "--function",
+    metavar="NAME",
+    expose_value=False,
+    callback=lambda context, _, name: context.meta.update({_READING: {} if name is None else {"function": name}}),
+    help="The function to take from an .mlir file. Without it, `main` or the only public one.",
+)
+
+
+def input_option(command: Command) -> Command:
+    """Gives the command `input_files`, and takes the options that `reading_options()` gives."""
+    return _input_option(function_option(command))
+
+
+def reading_options() -> dict[str, Any]:
+    """What the command line says about how to read the graph, as options of `load`."""
+    context = click.get_current_context(silent=True)
+    return dict(context.meta.get(_READING, {})) if context else {}
 
 
 def _short(names: Any) -> str:

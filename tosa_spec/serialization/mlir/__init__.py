@@ -1,0 +1,1 @@
+"""MLIR's TOSA dialect, as text."""
