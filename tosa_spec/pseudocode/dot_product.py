@@ -99,7 +99,8 @@ def _convolve(acc: Accumulator, windows: Windows, type: Type, memo: Memo) -> Ten
     if any(slide.transposed and slide.stride > slide.kernel for slide in windows.slides):
         _keep(output, 0 + bias, type)  # some outputs lie between the kernel's footprints
     data = source.tensor.data
-    for tile in memo["tiles"]:
+
+    def fill(tile: Tile) -> None:
         part = output[tile.outputs]
         place = _Place(dims, (*tile.outputs, slice(0, None)))
         sums = _sums(acc, source, data, tile, weights, depthwise, place).reshape(part.shape)
@@ -113,6 +114,16 @@ def _convolve(acc: Accumulator, windows: Windows, type: Type, memo: Memo) -> Ten
         else:
             part[...] = sums
             _add_to_channels(part, bias)
+
+    # The tiles of a transposed convolution interleave, so the first that fails need not hold the first element.
+    violations = []
+    for tile in memo["tiles"]:
+        try:
+            fill(tile)
+        except Violation as violation:
+            violations.append(violation)
+    if violations:
+        raise min(violations, key=lambda violation: tuple((violation.finding.element or {}).values()))
     return named(dims, output)
 
 
@@ -149,7 +160,8 @@ def _sums(
         return _contract(patches, filters, depthwise, weights)
     # Zero times infinity is NaN, so padding cannot stand in for an absent element. Such weights are added one by one.
     finite = np.isfinite(filters)
-    sums = _contract(patches, np.where(finite, filters, 0), depthwise, None).reshape(*tile.counts, channels)
+    stand_ins = np.nan_to_num(filters, posinf=1, neginf=-1)  # an infinite input must keep its sign
+    sums = _contract(patches, stand_ins, depthwise, None).reshape(*tile.counts, channels)
     present = tile.windows(tile.read(np.broadcast_to(True, (*data.shape[:-1], 1)), False))
     spatial = len(tile.kernel)
     for tap in np.argwhere(~finite.reshape(*tile.kernel, -1).all(axis=-1)):

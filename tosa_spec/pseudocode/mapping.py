@@ -75,7 +75,7 @@ class _Program:
 
         simple = all(isinstance(tensor, Tensor) for tensor in streams.values())
         self.folded = simple and all(shape == self.shape or prod(shape) == 1 for shape in shapes)
-        per_channel = any(isinstance(x, np.ndarray) and x.ndim for step in steps for x in step.operands)
+        per_channel = any(isinstance(x, np.ndarray) and x.size > 1 for step in steps for x in step.operands)
         self.walk = _fold(self.shape, per_channel) if self.folded else self.shape or (1,)
         self.shapes = [(self.walk if prod(shape) > 1 else (1, 1)) if self.folded else shape for shape in shapes]
         widest = max([tensor.dtype.itemsize for tensor in streams.values()] + [_width(step) for step in steps])

@@ -11,6 +11,7 @@ from tosa_spec.numerics import FP64, Array, Type, widen
 from tosa_spec.pseudocode.dot_product import PARTIAL_SUM, Accumulator
 from tosa_spec.pseudocode.rules import Finding, Violation
 from tosa_spec.pseudocode.sliding import Centred, Slide, Windows
+from tosa_spec.pseudocode.symbol import SKIP_NAN, quiet
 from tosa_spec.pseudocode.tensors import Tensor, blocks, named
 from tosa_spec.pseudocode.values import element
 
@@ -94,6 +95,7 @@ class _Pool:
 
     def _strip(self, data: Array, zero_point: float, slides: list[Slide]) -> Array:
         """A window is a product of ranges, so pool one dimension at a time, leaving one that grows until last."""
+        data = widen(data)  # before any padding, since fp8e4m3 has no infinity to pad with
         for axis, slide in sorted(enumerate(slides, 1), key=lambda pair: pair[1].outputs > pair[1].size):
             lines = named(("before", "along", "after"), data.reshape(prod(data.shape[:axis]), slide.size, -1))
             pooled = self._along(Centred(lines, zero_point), slide)
@@ -115,6 +117,7 @@ class _Pool:
         """Where windows are mostly padding, take each input element to the outputs whose windows hold it."""
         batch, outputs = block
         values = lines.read(lines.tensor.data[batch], self.dtype)
+        values = quiet(values) if self.combine in SKIP_NAN else values
         part[...] = self.neutral
         for position in range(slide.size):
             last = (position + slide.pad[0]) // slide.stride - outputs.start
@@ -125,6 +128,7 @@ class _Pool:
 
 def _fold(combine: np.ufunc, data: Array, axis: int, dtype: Any) -> Array:
     terms = data.shape[axis]
+    data = quiet(data) if combine in SKIP_NAN and data.dtype.kind == "f" else data
     if terms > 16 or data.size < 256 * terms:
         folded: Array = combine.reduce(data, axis, dtype, keepdims=True)
         return folded

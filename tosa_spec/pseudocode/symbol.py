@@ -20,6 +20,7 @@ _LOGICAL = {np.logical_and, np.logical_or, np.logical_xor, np.logical_not}
 _BITWISE = {np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert}
 # These never round, so float32 operands need no widening.
 _EXACT = {np.maximum, np.minimum, np.fmax, np.fmin, np.absolute, np.negative, np.floor, np.ceil, np.rint, *_PREDICATES}
+SKIP_NAN = (np.fmax, np.fmin)
 _NEUTRAL = {np.add: 0, np.subtract: 0, np.multiply: 1, np.right_shift: 0}
 
 
@@ -68,6 +69,8 @@ class Symbol(NDArrayOperatorsMixin):
             return self.then(ufunc, in_common_dtype(operands, ranges)[1], BOOL, (0, 1))
         if None in ranges:
             dtype, operands = in_common_dtype(operands, ranges) if ufunc in _EXACT else in_dtype(FLOAT64, operands)
+            if ufunc in SKIP_NAN:
+                operands = tuple([x.then(quiet, (x,), dtype, None) if isinstance(x, Symbol) else x for x in operands])
             return self.then(ufunc, operands, dtype, None)
         if ufunc in _NEUTRAL and ranges[1] == (_NEUTRAL[ufunc],) * 2 and operands[0] is self:
             return self
@@ -119,6 +122,11 @@ def cast(operand: Any, dtype: np.dtype[Any]) -> Any:
     if dtype not in operand.casts:
         operand.casts[dtype] = operand.then(copy, (operand,), dtype, operand.range)
     return operand.casts[dtype]
+
+
+def quiet(values: Any, out: Any = None) -> Any:
+    """Make signalling NaNs quiet, as any arithmetic does. fmax and fmin pass over only quiet ones."""
+    return np.multiply(values, 1, out=out)
 
 
 def copy(values: Any, out: Any) -> None:
