@@ -4,10 +4,10 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 PARALLEL := -n auto --dist loadscope
 
-.PHONY: conformance benchmark test lint pytest notebooks book lock
+.PHONY: conformance benchmark test lint pytest nbval notebooks book lock
 .NOTPARALLEL:
 
-test: lint pytest notebooks
+test: lint pytest nbval
 
 lint: $(VENV)/.has-lint $(VENV)/.has-test
 	$(BIN)/ruff check .
@@ -16,14 +16,18 @@ lint: $(VENV)/.has-lint $(VENV)/.has-test
 	$(BIN)/lint-imports
 
 # The workers share the cores, so each gets one BLAS thread.
-pytest notebooks: export OPENBLAS_NUM_THREADS = 1
-pytest notebooks book: export PATH := $(BIN):$(PATH)
+pytest nbval notebooks: export OPENBLAS_NUM_THREADS = 1
+pytest nbval notebooks book: export PATH := $(BIN):$(PATH)
 
 pytest: $(VENV)/.has-test $(VENV)/.has-book
 	$(BIN)/pytest $(PARALLEL) $(PYTEST_FLAGS)
 
-notebooks: $(VENV)/.has-test
-	$(BIN)/pytest $(PARALLEL) --nbval --nbval-current-env notebooks
+nbval: $(VENV)/.has-test
+	$(BIN)/pytest $(PARALLEL) --nbval --nbval-current-env $(or $(FILES),notebooks)
+
+# Stores new outputs in every notebook, or in FILES.
+notebooks: $(VENV)/.has-book $(VENV)/.has-lint
+	$(BIN)/python -m book.refresh $(FILES)
 
 book: $(VENV)/.has-book
 	$(BIN)/jupyter-book build --warningiserror --nitpick --keep-going .
