@@ -1,5 +1,10 @@
 from . import ops as ops
 from . import reference_model as reference_model
+from .debugging import check as check
+from .debugging import diff as diff
+from .debugging import explain as explain
+from .debugging import random_inputs as random_inputs
+from .debugging import trace as trace
 from .files import load as load
 from .files import save as save
 from .graph import Builder as Builder

@@ -104,12 +104,13 @@ class Graph:
         limits: Limits = DEFAULT_LIMITS,
         *,
         observer: Observer | None = None,
+        how: type[Run] = Run,
     ) -> Result:
         """Run on a list of inputs in the graph's order, or a dict by name. Only a valid run changes `variables`."""
         arrays, findings = self._accepted(inputs)
         try:
             plan = self.plan(target, limits, {name: data.shape for name, data in arrays.items()})
-            run = Run(limits, self._state(), observer)
+            run = how(limits, self._state(), observer)
             outputs, found = run.block(plan, arrays)
         except (MemoryError, RecursionError) as error:
             raise Refusal(f"this machine cannot run the graph within the limits that were set: {error!r}") from None

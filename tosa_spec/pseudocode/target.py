@@ -22,6 +22,7 @@ LEVELS = {
     "8k": Level("8k", 6, 8192, 8192, 256, 31, 6, 64),
     "none": Level("none", 32, 2**31 - 1, 2**31 - 1, 2048, 63, 256, 256),
 }
+ARM_LEVEL_NAMES = {"8k": "EIGHTK", "none": "NONE"}  # as Arm's tools spell them
 
 PROFILES = ("PRO-INT", "PRO-FP")
 

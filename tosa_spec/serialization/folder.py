@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,23 +31,28 @@ class Folder:
     output_files: Mapping[str, str]  # relative to wherever the outputs are written
 
     @classmethod
-    def read(cls, path: Path | str) -> "Folder":
-        """`path` is the folder or its desc.json."""
+    def read(cls, path: Path | str, overrides: Mapping[str, Any] | None = None, home: Path | None = None) -> "Folder":
+        """`path` is the folder or its desc.json. `home` holds the graph and the inputs, if the folder does not."""
         desc_file = Path(path, DESC) if os.path.isdir(path) else Path(path)
-        folder = desc_file.parent
         with naming(desc_file):
-            desc = _read_object(desc_file)
-            if not isinstance(desc.get("tosa_file"), str) or "\0" in desc["tosa_file"]:
-                raise Refusal(f"expected the graph's file name in tosa_file, found {desc.get('tosa_file')!r}")
-            if not isinstance(desc.get("expected_failure", False), bool):
-                raise Refusal(f"expected true or false in expected_failure, found {desc['expected_failure']!r}")
-            inputs, outputs = _files(desc, "ifm"), _files(desc, "ofm")
-            if len({os.path.normpath(file) for file in outputs.values()}) < len(outputs):
-                raise Refusal(f"two outputs share a file in ofm_file: {desc['ofm_file']}")
-        with naming(folder / EXPECT):
-            expect = _read_expectation(folder / EXPECT) if (folder / EXPECT).exists() else {}
-        input_files = {name: folder / file for name, file in inputs.items()}
-        return cls(desc_file, desc, expect, folder / desc["tosa_file"], input_files, outputs)
+            desc = _read_object(desc_file) | dict(overrides or {})
+        with naming(expect_file := desc_file.parent / EXPECT):
+            expect = _read_expectation(expect_file) if expect_file.exists() else {}
+        with naming(desc_file):
+            return replace(cls.of(desc_file, desc, home), expect=expect)
+
+    @classmethod
+    def of(cls, desc_file: Path, desc: Mapping[str, Any], home: Path | None = None) -> "Folder":
+        if not isinstance(desc.get("tosa_file"), str) or "\0" in desc["tosa_file"]:
+            raise Refusal(f"expected the graph's file name in tosa_file, found {desc.get('tosa_file')!r}")
+        if not isinstance(desc.get("expected_failure", False), bool):
+            raise Refusal(f"expected true or false in expected_failure, found {desc['expected_failure']!r}")
+        inputs, outputs = named_files(desc, "ifm"), named_files(desc, "ofm")
+        if len({os.path.normpath(file) for file in outputs.values()}) < len(outputs):
+            raise Refusal(f"two outputs share a file in ofm_file: {desc['ofm_file']}")
+        home = home or desc_file.parent
+        input_files = {name: home / file for name, file in inputs.items()}
+        return cls(desc_file, desc, {}, home / desc["tosa_file"], input_files, outputs)
 
     @property
     def path(self) -> Path:
@@ -92,7 +97,8 @@ class Folder:
 def read_tensors(graph: "Graph", files: Mapping[str, Path]) -> dict[str, Array]:
     """Each file in the type of the main graph's tensor that it is named for."""
     types = {name: info.type for name, info in graph.main.tensors.items() if name in files}
-    return {name: read_npy(file, types.get(name)) for name, file in files.items()}
+    unsigned = getattr(graph, "unsigned", ())  # the ends of a lowered model that are uint8
+    return {name: read_npy(file, types.get(name), unsigned=name in unsigned) for name, file in files.items()}
 
 
 def check_names(names: Iterable[str], known: list[str], what: str) -> None:
@@ -118,7 +124,7 @@ def _texts(found: Mapping[str, Any], key: str) -> list[str]:
     return value
 
 
-def _files(desc: Mapping[str, Any], side: str) -> dict[str, str]:
+def named_files(desc: Mapping[str, Any], side: str) -> dict[str, str]:
     names, files = _texts(desc, f"{side}_name"), _texts(desc, f"{side}_file")
     if len(names) != len(files):
         raise Refusal(f"{side}_name has {len(names)} entries and {side}_file has {len(files)}")

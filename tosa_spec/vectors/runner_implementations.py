@@ -19,6 +19,7 @@ import psutil
 from tosa_spec.graph import Graph, Result
 from tosa_spec.numerics import Array, Type, exactly
 from tosa_spec.pseudocode import Verdict, Violation
+from tosa_spec.pseudocode.target import ARM_LEVEL_NAMES
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.folder import Folder
 from tosa_spec.serialization.npy import read_npy
@@ -28,7 +29,6 @@ from tosa_spec.vectors.runner_judging import Answer, Trial
 Function: TypeAlias = Callable[[Graph, dict[str, Array]], Any]
 
 EXIT_VERDICTS = {0: Verdict.VALID, 1: Verdict.UNPREDICTABLE, 2: Verdict.ERROR}  # as in Arm's reference model
-ARM_LEVELS = {"8k": "EIGHTK", "none": "NONE"}
 PLACEHOLDERS = ("desc", "folder", "graph", "out", "level")
 DEFAULT_TIMEOUT = 60.0
 
@@ -63,7 +63,7 @@ class Command:
         if trial.folder is None:
             raise Refusal("a command can only run a test that is in a folder")
         with TemporaryDirectory(prefix="tosa-spec-", dir=scratch, ignore_cleanup_errors=True) as out:
-            verdict, detail = self._run(self._filled(trial.folder, out, ARM_LEVELS[trial.target.level.name]))
+            verdict, detail = self._run(self._filled(trial.folder, out, ARM_LEVEL_NAMES[trial.target.level.name]))
             if verdict != Verdict.VALID:
                 return Answer(verdict, detail=detail)
             files = {name: Path(out, file) for name, file in trial.folder.output_files.items()}

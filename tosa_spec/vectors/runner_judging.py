@@ -11,6 +11,7 @@ from tosa_spec.files import load
 from tosa_spec.graph import Graph, Limits, Result
 from tosa_spec.graph.limits import DEFAULT_LIMITS
 from tosa_spec.graph.structure import CONSTANTS
+from tosa_spec.graph.verification import verify
 from tosa_spec.numerics import Array
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict
 from tosa_spec.serialization.folder import Folder
@@ -137,8 +138,6 @@ class Trial:
         return failure and f"the test expects a result that the specification does not allow: {failure}"
 
     def _not_allowed(self, outputs: Mapping[str, Array]) -> str | None:
-        from tosa_spec.graph.verification import verify
-
         verification = verify(self.fresh_graph(), self.inputs, outputs, target=self.target, limits=self.limits)
         if findings := verification.result.findings:
             return f"the test expects valid, but the specification gives {findings[0]}"

@@ -112,6 +112,8 @@ def resize(op, image, scale, offset, border):
         else:
             weight = past * (pixel < last) if op.bug == "zero_past_edge" else past
             along = (-1, *[1] * (3 - axis))
-            image = image.take(before, axis) * (n - past).reshape(along) + image.take(after, axis) * weight.reshape(along)
+            image = image.take(before, axis) * (n - past).reshape(along) + image.take(after, axis) * weight.reshape(
+                along
+            )
             image = image / n if op.out.is_float else image
     return wrap(image, 32) if op.bug == "int48_in_32_bits" and not op.out.is_float else image

@@ -1,0 +1,119 @@
+"""A run as Arm's model makes it: plain, or in precise mode, whose results are what Arm's verifier compares with."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from math import sqrt
+from typing import Any
+
+import numpy as np
+
+from tosa_spec import accuracy
+from tosa_spec.accuracy.dot_products import DotProduct
+from tosa_spec.accuracy.error_bounds import ErrorBound
+from tosa_spec.accuracy.intervals import epsilon
+from tosa_spec.graph import Graph, Limits
+from tosa_spec.graph.execution import Computed, Observer, Run
+from tosa_spec.graph.variants import is_opaque
+from tosa_spec.numerics import Array, convert
+from tosa_spec.pseudocode import Finding, Target, Use
+from tosa_spec.pseudocode.declaration import parameters
+from tosa_spec.pseudocode.target import ARM_LEVEL_NAMES
+from tosa_spec.refusal import Refusal
+
+
+@dataclass
+class Evaluation:
+    findings: list[Finding]
+    outputs: dict[str, Array] = field(default_factory=dict)
+    bounds: dict[str, Array] = field(default_factory=dict)
+
+
+def target_at(tosa_level: str) -> Target:
+    levels = {arm: ours for ours, arm in ARM_LEVEL_NAMES.items()}
+    if tosa_level not in levels:
+        raise Refusal(f"expected {' or '.join(levels)} as the level, found {tosa_level!r}")
+    return Target.of(levels[tosa_level])
+
+
+class _Precise(Run):
+    """Rounds no float, except into a variable or for a CUSTOM operator."""
+
+    def compute(self, use: Use, inputs: Sequence[Array], **context: Any) -> list[Array]:
+        if use.operator.name in ("COND_IF", "WHILE_LOOP"):
+            return [output.data for output in use.describe(inputs, **context)]
+        if is_opaque(use):
+            stored = [convert(values, operand.type) for values, operand in zip(inputs, use.inputs, strict=True)]
+            return super().compute(use, stored, **context)
+        return [output.data for output in use.reference(inputs)]
+
+
+def evaluate(
+    graph: Graph,
+    inputs: Mapping[str, Array],
+    target: Target,
+    limits: Limits,
+    *,
+    precise: bool = False,
+    bounds: bool = False,
+    dump: Observer | None = None,
+) -> Evaluation:
+    """In precise mode every float output is float64. An output whose accuracy needs no bounds has itself as them."""
+    producers: list[Computed] = []
+
+    def observe(computed: Computed) -> None:
+        if bounds and computed.depth == 0 and set(computed.node.outputs) & set(graph.main.outputs):
+            producers.append(computed)
+        if dump:
+            dump(computed)
+
+    observer = observe if bounds or dump else None
+    result = graph.run(inputs, target, limits, observer=observer, how=_Precise if precise else Run)
+    outputs = {name: output.values for name, output in result.outputs.items()}
+    if precise:
+        outputs |= {
+            name: outputs[name].astype(np.float64) for name in outputs if graph.main.tensors[name].type.is_float
+        }
+    found = dict(outputs)
+    for computed in () if result.findings else producers:
+        use, names = computed.use, computed.node.outputs
+        if accuracy.requirement_of(use) is accuracy.INEXACT_ROUND:
+            # The verifier takes the result as the lowest value that is allowed, and the bound as the highest.
+            (allowed,) = accuracy.allowed(use, computed.inputs)
+            ends = (convert(end.astype(np.int64), use.types["out_t"]) for end in (allowed.low, allowed.high))
+            outputs[names[0]], found[names[0]] = ends
+        else:
+            found.update(zip(names, _bounds(use, computed.inputs), strict=False))
+    return Evaluation(result.findings, outputs, {name: found[name] for name in outputs} if bounds else {})
+
+
+@np.errstate(all="ignore")
+def _bounds(use: Use, inputs: Sequence[Array]) -> list[Array]:
+    """The part of each output's error bound that depends on the data. desc.json holds the constants."""
+    rule = accuracy.requirement_of(use)
+    if isinstance(rule, DotProduct):
+        bounds = rule.bounds(use, inputs)
+    elif rule is accuracy.POW_BOUND:
+        (allowed,) = accuracy.allowed(use, inputs)
+        bounds = [np.where(allowed.low == allowed.high, 0, _error(accuracy.POW_BOUND, use, inputs))]
+    elif isinstance(rule, ErrorBound) and (entry := accuracy.compliance(use, inputs))["mode"] == "ABS_ERROR":
+        # The verifier multiplies the result's magnitude back in, so ask for the error of a result of 1.
+        error, unit = _error(rule, use, inputs, ref=1.0), epsilon(use.inputs[0].type)
+        constants = entry.get("abs_error_info", {})
+        base = constants.get("base_bound", 0)
+        bounds = [error / (sqrt(unit) * base) if constants.get("bound_as_magnitude") else error / unit - base]
+    else:
+        return []
+    return [np.broadcast_to(bound, (use.outputs or ())[0].shape).astype(np.float64) for bound in bounds]
+
+
+def _error(rule: ErrorBound, use: Use, inputs: Sequence[Array], **replaced: float) -> Any:
+    (terms,) = rule.terms(use, [values.astype(np.float64) for values in inputs])
+    return rule.error(**{name: (terms | replaced)[name] for name in parameters(rule.error)})
+
+
+def dumped(computed: Computed) -> str:
+    """A node's outputs in full."""
+    lines = []
+    for name, layout, values in zip(computed.node.outputs, computed.use.outputs or (), computed.outputs, strict=True):
+        lines += [f"{name} = {computed.node.op}: {layout}", np.array2string(values, threshold=values.size)]
+    return "\n".join(lines)
