@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 PARALLEL := -n auto --dist loadscope
 
-.PHONY: conformance benchmark test lint pytest nbval notebooks book lock
+.PHONY: conformance benchmark test lint pytest nbval notebooks book digests lock
 .NOTPARALLEL:
 
 test: lint pytest nbval
@@ -40,6 +40,10 @@ benchmark: $(VENV)/.has-test
 # Arm's whole suite, or a part of it: `make conformance CONFORMANCE="--sample 500"`. `--help` lists the options.
 conformance: $(VENV)/.has-test
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tests.arm.conformance $(CONFORMANCE)
+
+# After a change that is meant to alter a test vector or its results.
+digests: $(VENV)/.has-test
+	$(BIN)/python -m tosa_spec.vectors.digests
 
 # Pins are kept where they still fit. `make lock LOCK_FLAGS=--upgrade` moves them all.
 lock: $(VENV)/.has-pip

@@ -1,4 +1,5 @@
 from . import ops as ops
+from . import vectors as vectors
 from . import reference_model as reference_model
 from .debugging import check as check
 from .debugging import diff as diff

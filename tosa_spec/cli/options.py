@@ -53,7 +53,7 @@ def _short(names: Any) -> str:
     return ", ".join(name[4:].lower() for name in names)
 
 
-def _split(values: tuple[str, ...]) -> list[str]:
+def split_names(values: tuple[str, ...]) -> list[str]:
     return [name.strip() for value in values for name in value.split(",")]
 
 
@@ -67,7 +67,7 @@ def target_options(command: Command) -> Command:
     )
     @wraps(command)
     def with_target(*args: Any, level: str, profile: tuple[str, ...], without: tuple[str, ...], **others: Any) -> Any:
-        return command(*args, target=Target.of(level, _split(profile) or PROFILES, _split(without)), **others)
+        return command(*args, target=Target.of(level, split_names(profile) or PROFILES, split_names(without)), **others)
 
     return with_target
 

@@ -1,0 +1,159 @@
+"""Valid vectors that need more than one node: control flow, variables, shapes and CUSTOM."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tosa_spec.graph import Graph
+from tosa_spec.numerics import BOOL, FP32, INT8, INT32, Type
+from tosa_spec.pseudocode import Layout, Shape
+from tosa_spec.vectors.case import Case, Of
+from tosa_spec.vectors.draws import between, mixed
+from tosa_spec.vectors.sheet import Sheet
+from tosa_spec.vectors.usual import passing, taking
+from tosa_spec.vectors.vector import Vector, valid
+
+
+def _combining(operator: str, layouts: list[Layout]) -> Graph:
+    """Two results, in an order that tells: the operator on both inputs, and then the first input."""
+    builder, (a, b) = taking(layouts)
+    return builder.build(getattr(builder, operator)(a, b), builder.identity(a))
+
+
+def _dividing(layouts: list[Layout]) -> Graph:
+    builder, (a,) = taking(layouts)
+    return builder.build(builder.intdiv(a, np.zeros([1] * len(a.shape), np.int32)))
+
+
+def _constant(value: int, layouts: list[Layout]) -> Graph:
+    builder, _ = taking(layouts)
+    return builder.build(builder.const(values=np.full((3,), value, np.int32)))
+
+
+def branches(case: Case) -> Iterator[Vector]:
+    two = case.but(then_graph=partial(_combining, "sub"), else_graph=partial(_combining, "add"))
+    for type, condition in ((INT32, True), (INT32, False), (FP32, [[True]]), (FP32, [False])):
+        each = two.but(condition=condition, input_list=[Of(type=type)] * 2)
+        label = f"{type}-{'then' if np.all(condition) else 'else'}"
+        yield valid(each, label, "values", "Two inputs and two outputs, whose order matters.")
+    yield valid(
+        case.but(else_graph=_dividing), "branch-not-taken", "values", "Only the branch that is not taken divides by 0."
+    )
+    empty = case.but(condition=False, input_list=[], then_graph=partial(_constant, 1), else_graph=partial(_constant, 2))
+    yield valid(empty, "no-inputs", "values", "The branches take nothing, and give constants.")
+
+
+def _counting(layouts: list[Layout]) -> Graph:
+    builder, (count, *_) = taking(layouts)
+    return builder.build(builder.greater(count, np.zeros(count.shape, np.int32)))
+
+
+def _fibonacci(layouts: list[Layout]) -> Graph:
+    """Each pass reads both old values, so neither may be updated in place."""
+    builder, (count, a, b) = taking(layouts)
+    return builder.build(builder.sub(count, np.ones(count.shape, np.int32)), builder.identity(b), builder.add(a, b))
+
+
+def _looping(layouts: list[Layout]) -> Graph:
+    builder, (count, a, b) = taking(layouts)
+    _, a, b = builder.while_loop([count, a, b], cond_graph=_counting(layouts), body_graph=_fibonacci(layouts))
+    return builder.build(builder.sub(count, np.ones(count.shape, np.int32)), a, b)
+
+
+def loops(case: Case) -> Iterator[Vector]:
+    def counted(passes: int, type: Type = INT32, shape: Shape = ()) -> Case:
+        state = [Of(between(passes, passes), shape, INT32), *[Of(between(-9, 9), type=type)] * 2]
+        return case.but(input_list=state, cond_graph=_counting, body_graph=_fibonacci)
+
+    for passes in (0, 1, 20):
+        yield valid(counted(passes), f"{passes}-passes", "values", "The condition is tested before each pass.")
+    yield valid(counted(5, FP32, (1, 1)), "fp32", "values", "Floats are carried, and the condition has rank 2.")
+    yield valid(counted(3).but(body_graph=_looping), "nested", "values", "An inner loop starts afresh on each pass.")
+
+
+def nested(operator: str, depth: int, layouts: list[Layout]) -> Graph:
+    """A sub-graph with `depth` more levels inside it, each of which runs once. Its first input is true."""
+    builder, (go, x) = taking(layouts)
+    declared = [(layout.type, layout.shape) for layout in layouts]
+    if depth:
+        graphs = nested_graphs(operator, depth - 1)
+        arguments: dict[str, Any] = {name: graph(layouts) for name, graph in graphs.items()}
+        arguments |= {"condition": go} if operator == "cond_if" else {}
+        return builder.build(*getattr(builder, operator)(input_list=[go, x], **arguments, outputs=declared))
+    return builder.build(builder.logical_not(go), builder.add(x, x))
+
+
+def nested_graphs(operator: str, depth: int) -> dict[str, Any]:
+    inner = partial(nested, operator, depth)
+    return (
+        {"then_graph": inner, "else_graph": passing}
+        if operator == "cond_if"
+        else {"cond_graph": _first, "body_graph": inner}
+    )
+
+
+def _first(layouts: list[Layout]) -> Graph:
+    builder, (go, *_) = taking(layouts)
+    return builder.build(builder.identity(go))
+
+
+def declare(sheet: Sheet, type: Type, shape: Shape, name: str = "state", initial: Any = Of()) -> None:  # noqa: B008
+    value = None if initial is None else sheet.operand(initial, type, shape)
+    sheet.builder.variable(name=name, var_shape=shape, type=type, initial_value=value, outputs=[])
+
+
+def read(sheet: Sheet, type: Type, shape: Shape, name: str = "state") -> None:
+    sheet.outputs.append(sheet.builder.variable_read(name=name, outputs=[(type, shape)]))
+
+
+def write(sheet: Sheet, type: Type, shape: Shape, name: str = "state", given: Any = Of()) -> None:  # noqa: B008
+    value = sheet.feed(f"written_{len(sheet.inputs)}", type, given, shape)
+    sheet.builder.variable_write(value, name=name, outputs=[])
+
+
+def _state(steps: str, type: Type, shape: Shape, sheet: Sheet) -> None:
+    for step in steps.split():
+        action, name = step.split(":")
+        if action == "read":
+            read(sheet, type, shape, name)
+        elif action == "write":
+            write(sheet, type, shape, name, Of(mixed))
+        else:
+            declare(sheet, type, shape, name, Of(mixed) if action == "initialize" else None)
+
+
+def variables(case: Case, turn: int) -> Iterator[Vector]:
+    steps, why = {
+        "variable": ("initialize:a initialize:b read:b read:a", "Each of two variables has its own initial value."),
+        "variable_write": (
+            "declare:a initialize:b write:a write:b read:a read:b",
+            "A write gives a first value, or replaces one.",
+        ),
+        "variable_read": (
+            "initialize:a read:a write:a read:a",
+            "A read keeps its value when the variable is written later.",
+        ),
+    }[case.operator.owner]
+    shape = ((5, 7), (2, 1, 3, 2, 1, 2), ())[turn % 3]
+    yield valid(case, "values", "values", why, partial(_state, steps, case.type, shape))
+
+
+def shapes(case: Case) -> Iterator[Vector]:
+    def add(sheet: Sheet) -> None:
+        input, builder = sheet.feed("input", INT32, Of(), (2, 300)), sheet.builder
+        shape = builder.const_shape(values=[2, 257])
+        start = builder.const_shape(values=[0, 41])
+        sheet.outputs.append(builder.slice(input, start, shape, name="output"))
+
+    yield valid(case, "values", "values", "Two shapes, which tell SLICE where to start and how much to take.", add)
+
+
+def custom(case: Case) -> Iterator[Vector]:
+    def rotated(outputs: list[Layout]) -> list[Layout]:
+        return [*outputs[1:], outputs[0]]
+
+    inputs = [Of(mixed, (5,), INT32), Of(mixed, (2, 3), INT8), Of(mixed, (), BOOL)]
+    each = Case(case.operator, case.row, declared=rotated).but(input_list=inputs, implementation_attrs=b"\1")
+    yield valid(each, "values", "values", "Three inputs of different types, and an attribute that orders the outputs.")

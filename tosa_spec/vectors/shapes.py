@@ -1,0 +1,124 @@
+"""Vectors of every rank, broadcast pattern and axis, and large ones. Each rank is a node of its own."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import prod
+from typing import Any
+
+from tosa_spec.numerics import INT8
+from tosa_spec.vectors.case import Case, Of
+from tosa_spec.vectors.draws import tame
+from tosa_spec.vectors.usual import usual
+from tosa_spec.vectors.vector import Vector, valid
+
+SHAPES = ((), (7,), (3, 5), (4, 2, 3), (2, 3, 1, 4), (3, 2, 2, 3, 2), (2, 3, 2, 1, 3, 2))
+
+# For each dimension, the inputs that have size 1 along it. With a third input, `c`, only it may be one of them.
+BROADCASTS = ("", "a", "b", "a b", "bc -", "b ac b", "- ab c b", "a b - bc a", "b a c - b a")
+
+
+def ranks(case: Case) -> Iterator[Vector]:
+    """For an operator that takes tensors of any rank."""
+    operator = case.operator
+    tensors = [
+        name for name, argument in operator.inputs.items() if argument.kind == "tensor" and not argument.constant
+    ]
+    if len(tensors) > 1:
+        nodes = {f"rank{len(each.split())}_{at}": _broadcast(case, tensors, each) for at, each in enumerate(BROADCASTS)}
+        yield valid(
+            case, "broadcasts", "shapes", "Ranks 0 to 6, with each input stretched along each kind of place.", nodes
+        )
+        return
+    least = min(
+        (
+            argument.min_rank
+            for argument in operator.inputs.values()
+            if argument.type != "shape" and not argument.constant
+        ),
+        default=0,
+    )
+    nodes = {f"rank{len(shape)}": _ranked(case.shaped(*shape)) for shape in SHAPES[least:]}
+    yield valid(case, "ranks", "shapes", f"Ranks {least} to 6.", nodes | _further(case))
+
+
+def _broadcast(case: Case, tensors: list[str], pattern: str) -> Case:
+    along, fills = pattern.split(), usual(case)
+    shape = [max(size, 2) for size in SHAPES[len(along)]]
+    operands = {}
+    for name, letter in zip(reversed(tensors), "bac", strict=False):
+        own = tuple(1 if letter in stretched else size for size, stretched in zip(shape, along, strict=True))
+        operands[name] = replace(fills.get(name, Of()), shape=own)
+    return case.but(**operands)
+
+
+def _ranked(case: Case) -> Case:
+    shape, rank = case.shape, len(case.shape)
+    axis = (0, 0, 0, 1, 3, 2, 4)[rank]
+    match case.operator.owner:
+        case "concat":
+            sizes = (shape[axis], 1, shape[axis] + 1)[: 3 if rank == 3 else 2]
+            return case.but(axis=axis, input1=[Of(shape=(*shape[:axis], size, *shape[axis + 1 :])) for size in sizes])
+        case "pad":
+            return case.but(pad_const=Of())
+        case "reshape":
+            other = SHAPES[6 - rank]
+            return case.but(shape=[*shape[::-1], *[1] * 6][: len(other)] if rank <= 3 else _merged(shape, len(other)))
+        case "rescale" if rank:
+            return case.but(per_channel=rank % 2 == 1, NC=shape[-1] if rank % 2 else 1)
+        case "transpose" if rank > 3:
+            return case.but(perms=((0, 3, 1, 2), (4, 2, 0, 1, 3), (2, 5, 3, 0, 1, 4))[rank - 4])
+    return case.but(axis=axis) if "axis" in case.operator.attributes else case
+
+
+def _merged(shape: tuple[int, ...], rank: int) -> list[int]:
+    rank = max(rank, 1)
+    return [prod(shape[rank - 1 :]), *shape[: rank - 1]]
+
+
+def _further(case: Case) -> dict[str, Case]:
+    """Shapes that are awkward for one operator."""
+    match case.operator.owner:
+        case "argmax":
+            long = [[-1] * 290 + [5, 0, 5], [-2] * 292 + [-1]]
+            return {"long": case.but(input=long, axis=1), "single": case.shaped(3, 1).but(axis=1)}
+        case "concat":
+            return {"alone": case.but(input1=[Of()])}
+        case "pad":
+            return {"none": case.but(padding=[0] * 4), "wide": case.but(padding=[3, 5, 7, 4], pad_const=Of())}
+        case "reshape":
+            return {"to_rank0": case.shaped(1, 1).but(shape=[])}
+        case "transpose":
+            return {"square": case.shaped(3, 3, 3).but(perms=(2, 0, 1)), "same": case.but(perms=(0, 1))}
+        case owner if owner.startswith("reduce"):
+            return {"single": case.shaped(3, 1).but(axis=1), "long": case.shaped(2, 11 if "product" in owner else 67)}
+    return {}
+
+
+def late_constants(case: Case) -> Iterator[Vector]:
+    """For an operator with operands that are usually constants."""
+    inputs = case.operator.inputs
+    late = [name for name, argument in inputs.items() if argument.constant and argument.kind != "shape"]
+    if late:
+        drawn = {name: Of(tame) for name in late if name.endswith(("_zp", "_const")) and case.type_of(name) is INT8}
+        case = replace(case.but(**drawn), fed=(*late, "weight", "bias"))
+        yield valid(case, "dynamic", "shapes", "With EXT-DYNAMIC, compile-time constants arrive as inputs.")
+
+
+def large(case: Case, size: int) -> Iterator[Vector]:
+    """With about `size` elements in the first input."""
+    operator, settings = case.operator, dict[str, Any]()
+    dims = next((argument.dims for argument in operator.inputs.values()), None) or ("", "", "")
+    if "IC" in dims or "IH" in dims:
+        settings, dims = {"N": 1, "IC": 8, "OC": 8, "C": 8}, dims[1:-1]
+    side = 5
+    while (side + 2) ** len(dims) * (8 if settings else 1) <= size:
+        side += 2  # odd, so that no vector unit divides it
+    settings |= dict.fromkeys(dims, side)
+    if "fft" in operator.owner:
+        side = 1 << side.bit_length() - 1
+        settings = {"N": max(size // side**2, 1), "H": side, "W": side}
+    elif operator.owner == "matmul":
+        settings["W"] = side
+    elif operator.owner == "reduce_product":
+        return (yield valid(case.shaped(max(size // 5, 1), 5), f"size-{size}", "large", f"About {size} elements."))
+    yield valid(case.shaped(side, side, side).but(**settings), f"size-{size}", "large", f"About {size} elements.")

@@ -1,0 +1,167 @@
+"""A test vector: a graph, its inputs, and what must come of them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from tosa_spec.graph import Computed, Graph, Result
+from tosa_spec.graph.verification import verify
+from tosa_spec.numerics import Array
+from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Row, Rule, Target, Verdict
+from tosa_spec.pseudocode.target import EXTENSIONS, PROFILES
+from tosa_spec.vectors.case import Case, row_name
+from tosa_spec.vectors.draws import Draw, ones, tame
+from tosa_spec.vectors.sheet import Sheet
+
+VALID_KINDS = ("values", "shapes", "dot-product", "boundary", "large")
+KINDS = ("valid", *VALID_KINDS, "error", "unpredictable")
+
+# One node; several independent ones, by label; or a function that fills the sheet in itself.
+Recipe: TypeAlias = Case | Mapping[str, Case] | Callable[[Sheet], object]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Vector:
+    """Nothing is built or run until it is asked for. What is built depends on `seed` and `name` alone."""
+
+    name: str  # also its folder: "add/int32-values"
+    kind: str
+    why: str
+    recipe: Recipe
+    row: Row | None = None
+    rule: Rule | None = None  # the rule that it breaks or, for a boundary, only just keeps
+    also: tuple[str, ...] = ()  # the ids of the rules that cannot help breaking with it
+    target: Target = DEFAULT_TARGET
+    test_set: int | None = None  # which of Appendix A's data sets it holds
+    seed: int = 0
+
+    @property
+    def operator(self) -> str:
+        """In upper case. It is GRAPH for the rules on how a graph is put together."""
+        return self.name.partition("/")[0].upper()
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict.VALID if self.kind in VALID_KINDS else Verdict(self.kind)
+
+    @property
+    def graph(self) -> Graph:
+        """A new one each time, so that its variables start afresh."""
+        return Graph(self._built[0].blocks)
+
+    @property
+    def inputs(self) -> dict[str, Array]:
+        return dict(self._built[1])
+
+    def run(self) -> Result:
+        return self.graph.run(self.inputs, self.target)
+
+    @property
+    def result(self) -> Result:
+        return self._traced[0]
+
+    @property
+    def computed(self) -> list[Computed]:
+        """The nodes that ran, in order."""
+        return self._traced[1]
+
+    @property
+    def expected(self) -> dict[str, Array]:
+        """The outputs by name, or none unless the vector is valid. Other floats may be as good: see `check`."""
+        return {name: output.data for name, output in self.result.outputs.items()}
+
+    @property
+    def passes_level(self) -> bool:
+        """Whether it goes beyond a limit of its level, so that at another level it has another verdict."""
+        return self.verdict != Verdict.VALID and any(
+            {"MAX_LOG2_SIZE", "MAX_NESTING"} & finding.values.keys()
+            or finding.rule.kind == "LEVEL_CHECK"
+            or any(getattr(value, "rank", 0) > self.target.level.MAX_RANK for value in finding.values.values())
+            for finding in self.result.findings
+        )
+
+    @cached_property
+    def needs(self) -> tuple[set[str], set[str]]:
+        """The profiles, of which an implementation must have one, and the extensions, of which it must have all."""
+        profiles, extensions = set(PROFILES), set[str]()
+        for plan in self.graph.plans(self.target):
+            for use in [step.use for step in (*plan.steps, *plan.constant_steps) if step.use]:
+                needed = {
+                    a.choices.get(use.attributes.get(name, ""))
+                    for name, a in use.operator.attributes.items()
+                    if a.choices
+                }
+                operands = zip(use.operator.inputs.values(), use.inputs, strict=False)
+                needed |= {"EXT-DYNAMIC" for argument, x in operands if argument.constant and not x.constant}
+                needed |= use.row.needs[0] if use.row and len(use.row.needs) == 1 else set()
+                for feature in self.target.features & needed:
+                    profiles &= set(EXTENSIONS.get(feature, [feature]))
+                    extensions |= {feature} & EXTENSIONS.keys()
+        return profiles & self.target.features or set(PROFILES), extensions
+
+    @property
+    def finding(self) -> Finding | None:
+        return next((finding for finding in self.result.findings if finding.rule == self.rule), None)
+
+    def check(self, outputs: Mapping[str, Any] | Sequence[Any]) -> None:
+        """Raise AssertionError unless these are all the outputs, each exact or within its bounds."""
+        __tracebackhide__ = True
+        if self.verdict == Verdict.ERROR:
+            raise AssertionError(f"{self.name}: expected {self.finding}")
+        if self.verdict == Verdict.VALID:
+            if isinstance(outputs, Mapping) and (missing := [name for name in self.expected if name not in outputs]):
+                raise AssertionError(f"{self.name}: no output named {missing[0]}")
+            verification = verify(self.graph, self.inputs, outputs, target=self.target)
+            if not verification.complies:
+                raise AssertionError(f"{self.name}: {verification}")
+
+    def write(self, folder: Path | str) -> None:
+        """Write the vector's files into a test folder."""
+        from tosa_spec.vectors.description import write_vector
+
+        write_vector(self, Path(folder))
+
+    def __repr__(self) -> str:
+        return self.name
+
+    __str__ = __repr__
+
+    @cached_property
+    def _built(self) -> tuple[Graph, dict[str, Array]]:
+        sheet = Sheet(Draw(self.seed, self.name), tame if self.verdict == Verdict.VALID else ones)
+        if isinstance(self.recipe, Case):
+            sheet.add(self.recipe)
+        elif isinstance(self.recipe, Mapping):
+            for label, case in self.recipe.items():
+                sheet.add(case, label)
+        else:
+            self.recipe(sheet)
+        graph = sheet.finish()
+        for data in sheet.inputs.values():
+            data.flags.writeable = False
+        return graph, sheet.inputs
+
+    @cached_property
+    def _traced(self) -> tuple[Result, list[Computed]]:
+        computed: list[Computed] = []
+        return self.graph.run(self.inputs, self.target, observer=computed.append), computed
+
+
+def valid(case: Case, label: str, kind: str, why: str, recipe: Recipe | None = None, **fields: Any) -> Vector:
+    """A valid vector on the case's row. Without a recipe, it is the case itself."""
+    name = "-".join(filter(None, (row_name(case.row), *_modes(case), label)))
+    return Vector(f"{case.operator.owner}/{name}", kind, why, recipe or case, case.row, **fields)
+
+
+def _modes(case: Case) -> Sequence[str]:
+    """The choices and flags that the case sets, as they go into a name."""
+    modes = []
+    for name, attribute in case.operator.attributes.items():
+        value = case.settings.get(name, attribute.default)
+        if attribute.kind == "choice" and name in case.settings:
+            modes.append(value)
+        elif attribute.kind == "flag" and value != attribute.default:
+            modes.append(name if value else f"no_{name}")
+    return [mode.lower().replace("_", "-") for mode in modes]

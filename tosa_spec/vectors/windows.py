@@ -1,0 +1,174 @@
+"""Vectors for operators with named dimensions. No two sizes, strides or paddings are alike, so a swap shows."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tosa_spec.numerics import INT8, Array, Type
+from tosa_spec.pseudocode import Shape
+from tosa_spec.vectors.case import Case, Of
+from tosa_spec.vectors.draws import Draw, between, mixed, one_of, spread, tame
+from tosa_spec.vectors.vector import Vector, valid
+
+CONVOLUTIONS = ("conv2d", "conv3d", "depthwise_conv2d", "transpose_conv2d")
+
+# Along depth, height and width: input size, kernel size, padding before and after, stride and dilation.
+SLIDES = {
+    "uneven": ((3, 2, 0, 1, 2, 1), (6, 3, 2, 0, 1, 2), (7, 2, 0, 1, 3, 1)),
+    "mirrored": ((4, 2, 1, 0, 1, 2), (6, 2, 0, 0, 2, 1), (5, 3, 1, 2, 1, 3)),
+    "same": ((2, 3, 1, 1, 1, 1), (4, 3, 1, 1, 1, 1), (5, 3, 1, 1, 1, 1)),
+    "pointwise": ((3, 1, 0, 0, 2, 1), (5, 1, 0, 0, 2, 1), (4, 1, 0, 0, 3, 1)),
+    "whole": ((2, 2, 0, 0, 1, 1), (5, 5, 0, 0, 2, 1), (7, 7, 0, 0, 3, 1)),
+    "overhanging": ((1, 2, 1, 1, 1, 1), (2, 4, 3, 2, 1, 1), (3, 5, 2, 4, 2, 1)),
+}
+# For TRANSPOSE_CONV2D: out_pad and stride.
+SPREADS = {
+    "uneven": ((-1, 2, 1, 0), (2, 3)),
+    "mirrored": ((0, -1, -2, 1), (3, 1)),
+    "same": ((-1, -1, -1, -1), (1, 1)),
+    "pointwise": ((0, 1, 2, 0), (2, 3)),
+    "whole": ((0, 0, 0, 0), (1, 2)),
+    "overhanging": ((-3, 0, 0, -4), (2, 2)),
+}
+# Scale, offset and border, for an input of 4 by 5 pixels.
+SAMPLINGS = {
+    "half_pixel": ((4, 2, 6, 2), (-1, -2), (1, 2)),
+    "ties": ((2, 1, 4, 3), (-2, 2), (1, 1)),
+    "shrinking": ((2, 3, 3, 5), (0, 1), (0, -1)),
+    "corners": ((7, 3, 3, 4), (0, 0), (0, 0)),
+    "outside": ((3, 2, 5, 7), (-3, -4), (2, 4)),
+    "fine": ((2048, 1229, 2047, 1637), (-1, 3), (0, 0)),
+}
+
+
+def slid(case: Case, name: str) -> Case:
+    """A convolution or pool with one of the geometries above."""
+    owner = case.operator.owner
+    letters = "DHW" if owner == "conv3d" else "HW"
+    sizes, kernel, before, after, stride, dilation = zip(*SLIDES[name][-len(letters) :], strict=True)
+    pad = tuple(side for sides in zip(before, after, strict=True) for side in sides)
+    settings: dict[str, Any] = {"pad": pad, "stride": stride, "dilation": dilation}
+    for letter, size, length in zip(letters, sizes, kernel, strict=True):
+        settings |= {f"I{letter}": size, f"K{letter}": length}
+    if owner == "transpose_conv2d":
+        settings |= dict(zip(("out_pad", "stride"), SPREADS[name], strict=True), IH=3, IW=4)
+    return case.but(**settings, BC=case.size("C") * case.size("M") if "depthwise" in owner else case.size("OC"))
+
+
+def _sprinkled(draw: Draw, type: Type, shape: Shape) -> Array:
+    """For a sum: the first batch is ordinary, and the others have an infinity or two, a NaN, zeros and subnormals."""
+    if not type.is_float:
+        return mixed(draw, type, shape)
+    values = tame(draw, type, shape)
+    special = [np.nan, 0.0, -0.0, type.normal_min / 2, *([np.inf, -np.inf] if type.has_infinity else [])]
+    places = draw.order((values[1:].size,))[: len(special)]
+    values[1:].flat[places] = special[: len(places)]
+    return values
+
+
+def _quantized(case: Case, turn: int) -> Case:
+    """With zero points, from either end of the range and between, wherever the types allow them."""
+    names = [name for name in case.operator.inputs if name.endswith("_zp") and case.type_of(name) is INT8]
+    pair = ((-128, 127), (37, -90), (127, -128), (-3, 11))[turn % 4]
+    return case.but(**dict(zip(names, pair, strict=False)))
+
+
+def _bias(draw: Draw, type: Type, shape: Shape) -> Array:
+    return (
+        tame(draw, type, shape)
+        if type.is_float
+        else draw.signed(draw.integers(type.maximum // 8, type.maximum // 2, shape))
+    )
+
+
+def sum_values(case: Case, turn: int) -> Iterator[Vector]:
+    """For the convolutions, AVG_POOL2D and MATMUL."""
+    first, *others = case.operator.inputs
+    geometry = case.but(H=5, C=7) if first == "A" else slid(case, ("uneven", "mirrored")[turn % 2])
+    operands = {first: Of(_sprinkled), others[0]: Of(tame if case.type.is_float else mixed), "bias": Of(_bias)}
+    operands.pop("input_zp", None)
+    why = "The limits of integers and zero points; NaN, infinities and subnormals in the second batch of floats."
+    yield valid(_quantized(geometry.but(**operands), turn), "values", "values", why)
+    if not case.type.is_float and case.row.types.get("weight_t", INT8) is INT8:
+        yield _long_sum(case)
+
+
+def _long_sum(case: Case) -> Vector:
+    """Terms of one sign and nearly the largest size, so that a float32 or a narrow accumulator loses some of the sum."""
+    first, second, *_ = case.operator.inputs
+    terms: dict[str, Any] = {"N": 1, "ID": 1, "KD": 1, "IH": 23, "KH": 23, "IW": 27, "KW": 27, "IC": 1, "C": 3, "M": 1}
+    terms[first] = Of(between(case.type.maximum - 20, case.type.maximum))
+    if second != "input_zp":
+        terms[second] = Of(between(-128, -120))
+    if case.operator.owner == "matmul":
+        terms |= {"C": 621, "H": 2, "W": 3}
+    elif case.operator.owner == "transpose_conv2d":
+        terms |= {"IH": 1, "KH": 1, "IW": 2, "KW": 2, "IC": 621, "OC": 2}
+    why = "A sum of 621 large terms, which neither float32 nor a narrower accumulator holds."
+    return valid(_quantized(case.but(**terms), 0 if second != "input_zp" else 3), "long-sum", "values", why)
+
+
+def window_shapes(case: Case) -> Iterator[Vector]:
+    nodes = {name: _quantized(slid(case, name), turn + 1) for turn, name in enumerate(SLIDES)}
+    if case.operator.owner == "max_pool2d":
+        # Padding that was taken for 0 would win here.
+        nodes["negative"] = slid(case, "same").but(input=Of(between(-100, -1)))
+        if case.type.is_float:
+            lowest = Of(one_of(np.nan, np.nan, -np.inf))
+            nodes |= {
+                mode.lower(): slid(case, "uneven").but(input=lowest, nan_mode=mode) for mode in ("PROPAGATE", "IGNORE")
+            }
+    elif case.operator.owner == "avg_pool2d":
+        # Small sums over 4, 6 and 9 elements, of which many are ties of either sign.
+        nodes["ties"] = slid(case, "same").but(input=Of(between(-4, 4)), C=8)
+    else:
+        nodes["padding_only"] = nodes["pointwise"].but(
+            pad=(2, 0, 0, 2, 3, 3)[-6 if case.operator.owner == "conv3d" else -4 :], BC=1
+        )
+    yield valid(case, "windows", "shapes", "Kernels, strides, dilations and paddings that differ on every side.", nodes)
+
+
+def sampled(case: Case, name: str) -> Case:
+    return case.but(**dict(zip(("scale", "offset", "border"), SAMPLINGS[name], strict=True)))
+
+
+def resize_values(case: Case) -> Iterator[Vector]:
+    blends = case.type.is_float and case.settings.get("mode") == "BILINEAR"
+    case = case.but(input=Of(tame if blends else mixed), C=2)
+    names = ("half_pixel", "ties") if case.type.bits == 16 and case.type.is_float else SAMPLINGS
+    nodes = {name: sampled(case, name).but(N=1 + (name == "ties")) for name in names}
+    nodes["one_pixel"] = case.but(IH=1, IW=1, scale=(3, 1, 2, 1), offset=(-1, 0), border=(2, 1))
+    why = "Scales up and down, samples midway between pixels, and offsets and borders of either sign."
+    yield valid(case, "samplings", "values", why, nodes)
+
+
+def matrix_shapes(case: Case) -> Iterator[Vector]:
+    """For MATMUL, GATHER and SCATTER: each dimension in turn is 1, and then all are alike."""
+    dims = dict.fromkeys(dim for argument in case.operator.inputs.values() for dim in argument.dims or ())
+    nodes = {f"single_{dim}": case.but(**{"W": 1} if dim == "K" else {}).but(**{dim: 1}) for dim in dims}
+    nodes["square"] = case.but(**dict.fromkeys(dims, 4))
+    if "K" in dims:
+        nodes["long"] = case.but(N=1, K=300, C=1, W=300 if case.operator.owner == "scatter" else 400)
+    nodes = {name: _quantized(node, turn) for turn, (name, node) in enumerate(nodes.items())}
+    yield valid(case, "shapes", "shapes", "Each dimension in turn has size 1, and then all have one size.", nodes)
+
+
+def transform_values(case: Case) -> Iterator[Vector]:
+    sizes = ((1, 1), (1, 8), (4, 1), (2, 2), (4, 16), (8, 2))[:: 3 if case.settings.get("local_bound") else 1]
+    nodes = {f"h{H}_w{W}": case.but(H=H, W=W) for H, W in sizes}
+    yield valid(case, "shapes", "shapes", "Square, flat and tall images, down to one pixel.", nodes)
+    if not case.settings.get("local_bound"):
+        yield valid(
+            case.but(N=7, input_real=Of(_one_special_each)),
+            "values",
+            "values",
+            "A NaN, an infinity, zeros and subnormals, each in a batch of its own.",
+        )
+
+
+def _one_special_each(draw: Draw, type: Type, shape: Shape) -> Array:
+    values = tame(draw, type, shape)
+    values[:3, 0, 0], values[3], values[4] = (np.nan, np.inf, -np.inf), -0.0, type.normal_min / 2
+    values[5] = spread(draw, type, shape[1:]).clip(-(2.0**60), 2.0**60)
+    return values
