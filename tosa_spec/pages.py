@@ -11,7 +11,8 @@ OPERATOR_PAGES = {
 
 
 def rule_page(rule_id: str) -> str:
-    return OPERATOR_PAGES.get(rule_id.partition(".")[0], RULE_INDEX)
+    owner = rule_id.partition(".")[0]
+    return "book/reference/tflite" if owner == "tflite" else OPERATOR_PAGES.get(owner, RULE_INDEX)
 
 
 def rule_address(rule_id: str) -> str:

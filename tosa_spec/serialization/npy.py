@@ -2,6 +2,11 @@
 
 import io
 import warnings
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tokenize import TokenError
 
@@ -18,11 +23,29 @@ BIT_PATTERNS = {BF16: "<V2", FP8E4M3: "<V1", FP8E5M2: "|u1"}
 _SAVED_FP8E5M2 = b"'descr': '<f1'"
 
 
-def read_npy(path: Path | str, type: Type | None = None) -> Array:
+def read_npy(path: Path | str, type: Type | None = None, *, unsigned: bool = False) -> Array:
     """A file's tensor as `type`, refused if a value would change. Without a type, it is returned as it is stored."""
     with naming(path), open(path, "rb") as file:
         array = _read(file)
+    if unsigned and array.dtype == np.uint8:
+        array = array.view(np.int8)  # as RESCALE takes and gives it
     return array if type is None else from_stored(array, type, str(path))
+
+
+@contextmanager
+def npz_members(path: Path | str) -> Iterator[dict[str, Callable[[], Array]]]:
+    """For each file in an .npz archive, a function that reads it as it is stored."""
+
+    def read(member: str) -> Array:
+        with naming(member):
+            return _read(io.BufferedReader(io.BytesIO(archive.read(member))))
+
+    with naming(path):
+        try:
+            with zipfile.ZipFile(path) as archive:
+                yield {name: partial(read, name) for name in archive.namelist() if not name.endswith("/")}
+        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
+            raise Refusal(f"not an .npz file, or a damaged one: {error}") from None
 
 
 def _read(file: io.BufferedReader) -> Array:

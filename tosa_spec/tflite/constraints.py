@@ -53,12 +53,12 @@ def check(model: Model, shapes: Mapping[str, Shape]) -> tuple[dict[str, Tensor],
                 check_connections(lowering, operation, valued)
                 check_operation(lowering, operation, tensors)
         valued.update(operation.outputs)
-    checked = {name for operation in model.operations for name in (*operation.inputs, *operation.outputs)}
+    operands = {name for operation in model.operations for name in (*operation.inputs, *operation.outputs)}
     for name in dict.fromkeys((*model.inputs, *model.outputs)):
         with gathering(findings, "tflite", name, None):
             error_if(name not in valued, NO_VALUE, tensor=name)
-            if name not in checked:
-                check_unused_end(tensors[name])
+            if name not in operands or tensors[name].constant:
+                check_end(tensors[name])
     return tensors, findings
 
 
@@ -100,7 +100,7 @@ def check_operation(lowering: Lowering, operation: Operation, tensors: dict[str,
                 error_if(tensor.type not in ("int32", "int64"), INDEX_TYPE, operand=role, type=tensor.type)
             elif role != lowering.output:
                 check_size(tensor)
-            if tensor.type in ("int8", "uint8") and role not in lowering.constants:
+            if tensor.is_8_bit and role not in lowering.constants:
                 check_quantization(tensor, needed=lowering.quantized, per_channel=role == lowering.per_channel)
     stop_on_error()
 
@@ -127,7 +127,8 @@ def check_types(lowering: Lowering, operands: Mapping[str, Any]) -> None:
         all(types in ([], [type]) for types, type in zip(found.values(), row.split(), strict=True))
         for row in lowering.types
     )
-    error_if(not any(fitting), TYPES, **{role: "/".join(types) for role, types in found.items() if types})
+    shown = {role: "/".join(types) for role, types in found.items() if types}
+    error_if(not any(fitting), TYPES, **shown, rows=lowering.types)
 
 
 def check_size(tensor: Tensor) -> None:
@@ -136,7 +137,7 @@ def check_size(tensor: Tensor) -> None:
     error_if(tensor.rank > 6 or tensor.size >= 2**29, TOO_LARGE, tensor=tensor.name, shape=tensor.shape)
 
 
-def check_unused_end(tensor: Tensor) -> None:
+def check_end(tensor: Tensor) -> None:
     error_if(tensor.type not in TOSA_TYPES or tensor.type == "int64", END_TYPE, type=tensor.type)
     error_if(tensor.encoded, ENCODED, tensor=tensor.name)
     check_size(tensor)
@@ -152,8 +153,9 @@ def check_quantization(tensor: Tensor, needed: bool, per_channel: bool) -> None:
     wrong = zero_points[(zero_points < low) | (zero_points > high)]
     error_if(wrong.size, ZERO_POINT, tensor=name, type=tensor.type, zero_point=list(wrong))
 
-    error_if(scales.size > 1 and not per_channel, PER_CHANNEL, tensor=name, scales=scales.size)
-    if scales.size > 1 and per_channel:
+    several = max(scales.size, zero_points.size) > 1
+    error_if(several and not per_channel, PER_CHANNEL, tensor=name, scales=scales.size, zero_points=zero_points.size)
+    if several and per_channel:
         fits = 0 <= axis < tensor.rank and tensor.shape[axis] == scales.size
         error_if(not fits, CHANNEL_COUNT, tensor=name, scales=scales.size, shape=tensor.shape, dimension=axis)
         error_if(zero_points.any(), CHANNEL_ZERO_POINT, tensor=name, zero_points=list(zero_points))

@@ -31,7 +31,7 @@ class LoweredGraph(Graph):
     def plan(self, *args: Any, **keywords: Any) -> Plan:
         plan = super().plan(*args, **keywords)
         if self.unlowered:
-            plan.steps[0].findings = self.unlowered
+            plan.steps[0].findings, plan.structure.findings = self.unlowered, []
         return plan
 
     def run(self, inputs: Sequence[Any] | Mapping[str, Any] = (), *args: Any, **keywords: Any) -> Result:
@@ -40,7 +40,7 @@ class LoweredGraph(Graph):
         if isinstance(inputs, list | tuple) and len(inputs) == len(names):
             inputs = dict(zip(names, inputs, strict=True))
         if not isinstance(inputs, Mapping) or inputs.keys() != set(names):
-            return super().run(inputs, *args, **keywords)
+            return Result(list(self.unlowered)) if self.unlowered else super().run(inputs, *args, **keywords)
         arrays = {name: _bits(value) if name in self.unsigned else value for name, value in inputs.items()}
         shapes = {name: self._shape(name, arrays[name]) for name in names}
         if all(shape == self.main.tensors[name].shape for name, shape in shapes.items()):

@@ -47,13 +47,17 @@ class Tensor:
         return self.type.startswith("float")
 
     @property
+    def is_8_bit(self) -> bool:
+        return self.type in ("int8", "uint8")
+
+    @property
     def scale(self) -> np.float32:
         """Arithmetic on it is in float32, as some of LiteRT's is, until `float` widens it."""
         return np.float32(self.scales[0])
 
     @property
     def zero_point(self) -> int:
-        return 0 if self.is_float or not self.zero_points.size else int(self.zero_points[0])
+        return int(self.zero_points[0]) if self.is_8_bit and self.zero_points.size else 0
 
     @property
     def limits(self) -> tuple[int, int]:

@@ -43,8 +43,7 @@ def convolved_sizes(input: Tensor, weights: Tensor, padding: str, stride: Shape,
     error_if(weights.zero_point != 0, WEIGHTS_ZERO_POINT, zero_point=weights.zero_point)
     error_if(min(dilation) < 1, DILATION, dilation=dilation)
     error_if(weights.rank != 4, WEIGHTS_RANK, shape=weights.shape)
-    if weights.rank != 4:
-        stop_on_error()
+    stop_on_error()
     return output_sizes(input, padding, weights.shape[1:3], stride, dilation)
 
 

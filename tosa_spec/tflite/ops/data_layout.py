@@ -64,7 +64,7 @@ def pad_shape(input: Tensor, paddings: Tensor) -> Shape:
 @layout(inputs=("input", "paddings"), constants=("paddings",), shape=pad_shape)
 def pad(b: Emitter, input: Tensor, paddings: Tensor) -> Any:
     """PAD with the value that stands for 0, which for 8 bits is the zero point."""
-    zero = np.array(input.zero_point if input.type != "int32" else 0, input.type)
+    zero = np.array(input.zero_point, input.type)
     return b.pad(input, paddings.integers, zero.view(TOSA_TYPES[input.type].dtype))
 
 
