@@ -14,8 +14,12 @@ from tosa_spec.refusal import Refusal
 # Each is `command` in the module of its name, which is imported only when it is used.
 COMMANDS = {
     "run": "Run a graph or a test folder.",
+    "check": "Report what is wrong with a graph, and what it needs, without data.",
+    "vectors": "Generate test vectors.",
     "test": "Run every test folder below some paths.",
     "verify": "Judge another implementation's outputs by the accuracy requirements.",
+    "diff": "Find the first node at which another implementation or graph diverges.",
+    "explain": "Show each step to the value of one element.",
     "convert": "Write a graph in another format.",
     "ops": "List the operators, or describe some.",
     "rules": "List the rules that a graph can break.",

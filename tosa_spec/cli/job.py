@@ -29,7 +29,9 @@ class Job:
     folder: Folder | None = None
 
 
-def open_job(path: Path, input_files: Sequence[str] = (), target: Target = DEFAULT_TARGET) -> Job:
+def open_job(
+    path: Path, input_files: Sequence[str] = (), target: Target = DEFAULT_TARGET, *, with_data: bool = True
+) -> Job:
     """`path` is a graph, a test folder or its desc.json. An input given with -i replaces the folder's."""
     folder = Folder.read(path) if is_test(path) else None
     graph_file = folder.graph_file if folder else path
@@ -40,7 +42,7 @@ def open_job(path: Path, input_files: Sequence[str] = (), target: Target = DEFAU
         outputs = file_names(graph.main.outputs)
         return Job(path, graph, read_tensors(graph, files), target, outputs, [path, *files.values()])
     folder.check_names(graph)
-    files = {**folder.input_files, **files}
+    files = {**folder.input_files, **files} if with_data else {}
     wanted = folder.target(target)
     context = click.get_current_context(silent=True)
     if context and context.get_parameter_source("level") == ParameterSource.COMMANDLINE:

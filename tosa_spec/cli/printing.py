@@ -21,6 +21,11 @@ def echo(text: object = "", *, err: bool = False, one_line: bool = False) -> Non
     click.echo(shown.replace("\n", "\\n") if one_line else shown, err=err)
 
 
+def echo_lines(lines: Iterable[str]) -> None:
+    for line in lines:
+        echo(line, one_line=True)
+
+
 def echo_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=2))
 

@@ -5,12 +5,15 @@ from pathlib import Path
 import click
 import numpy as np
 
-from tosa_spec.cli.job import open_job
+from tosa_spec import debugging
+from tosa_spec.cli.job import Job, open_job
 from tosa_spec.cli.options import FOLDER, PATH, input_option, limit_options, target_options
-from tosa_spec.cli.printing import EXIT_CODES, echo, echo_table
-from tosa_spec.graph import Limits
+from tosa_spec.cli.printing import EXIT_CODES, echo, echo_lines, echo_table
+from tosa_spec.cli.random_options import Shapes, all_inputs, random_options
+from tosa_spec.debugging.page import finding_lines
+from tosa_spec.graph import Limits, Result
 from tosa_spec.numerics import Array, widen
-from tosa_spec.pseudocode.rules import Verdict
+from tosa_spec.pseudocode.rules import Verdict, Violation
 from tosa_spec.pseudocode.target import Target
 from tosa_spec.serialization.naming import naming
 from tosa_spec.serialization.output import write_files
@@ -20,19 +23,22 @@ from tosa_spec.serialization.output import write_files
 @click.argument("graph", type=PATH)
 @input_option
 @click.option("-o", "--out", type=FOLDER, metavar="DIR", help="Write the outputs here. Without it, they are shown.")
+@click.option("--dump", type=FOLDER, metavar="DIR", help="Write the inputs and every computed tensor here.")
+@random_options
 @target_options
 @limit_options
-def command(graph: Path, input_files: tuple[str, ...], out: Path | None, target: Target, limits: Limits) -> int:
+def command(
+    graph: Path, input_files: tuple[str, ...], out: Path | None, dump: Path | None, seed: int | None, shapes: Shapes,
+    target: Target, limits: Limits,
+) -> int:  # fmt: skip
     """Run GRAPH, and print its findings and verdict.
 
     GRAPH is a graph's file, a test folder or its desc.json. Each output of a valid run is written to DIR/<name>.npy,
-    or for a test folder to DIR/<ofm_file>.
+    or for a test folder to DIR/<ofm_file>. A dump holds whatever could be computed, even if the run is not valid.
     """
     job = open_job(graph, input_files, target)
-    with naming(job.graph_file):
-        result = job.graph.run(job.inputs, target=job.target, limits=limits)
-    for finding in result.findings:
-        echo(finding, one_line=True)
+    result = _run(job, seed, shapes, dump, limits)
+    echo_lines(finding_lines(result.findings))
     if result.verdict == Verdict.VALID:
         outputs = {name: result.outputs[name].values for name in job.output_files}
         if out:
@@ -48,6 +54,19 @@ def command(graph: Path, input_files: tuple[str, ...], out: Path | None, target:
         )
     echo(result.verdict)
     return EXIT_CODES[result.verdict]
+
+
+def _run(job: Job, seed: int | None, shapes: Shapes, dump: Path | None, limits: Limits) -> Result:
+    with naming(job.graph_file):
+        try:
+            inputs = all_inputs(job, seed, shapes, limits)
+        except Violation as violation:  # the graph's inputs are such that none can be made
+            return Result(list(violation.findings))
+        if dump is None:
+            return job.graph.run(inputs, job.target, limits)
+        trace = debugging.trace(job.graph, inputs, job.target, limits)
+    trace.save(dump, keep=job.sources)
+    return trace.result
 
 
 def _glimpse(values: Array) -> str:

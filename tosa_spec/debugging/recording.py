@@ -1,0 +1,187 @@
+"""Run an operator's own code on single numbers that note what is done to them, and by which words of the source."""
+
+import ast
+import inspect
+import linecache
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from tosa_spec.debugging.page import shown
+from tosa_spec.pseudocode import Rule, Violation, arithmetic, values
+
+_RECORDED = "<recorded>"  # a key in the globals of the functions whose source is quoted
+
+_SPELLINGS = {
+    "add": "{} + {}", "subtract": "{} - {}", "multiply": "{} * {}", "divide": "{} / {}", "floor_divide": "{} // {}",
+    "power": "{} ** {}", "left_shift": "{} << {}", "right_shift": "{} >> {}", "negative": "-{}", "invert": "~{}",
+    "bitwise_and": "{} & {}", "bitwise_or": "{} | {}", "bitwise_xor": "{} ^ {}", "equal": "{} == {}",
+    "not_equal": "{} != {}", "less": "{} < {}", "less_equal": "{} <= {}", "greater": "{} > {}",
+    "greater_equal": "{} >= {}",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Step:
+    """An expression, the same with numbers in it, and its value. A call has neither, and its own steps follow it."""
+
+    code: str
+    working: str = ""
+    value: Any = None
+    depth: int = 0
+
+
+def plain(value: Any) -> Any:
+    """A number as operators think of it: an integer of any width, a float64 or a bool."""
+    if isinstance(value, Number):
+        return value.value
+    value = value.item() if isinstance(value, np.generic | np.ndarray) else value
+    return np.bool_(value) if isinstance(value, bool) else np.float64(value) if isinstance(value, float) else value
+
+
+class Number(NDArrayOperatorsMixin):
+    def __init__(self, recorder: "Recorder", value: Any) -> None:
+        self.recorder, self.value = recorder, plain(value)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *operands: Any, out: Any = None) -> "Number":
+        numbers = [plain(operand) for operand in operands]
+        unbounded = all(isinstance(x, int) for x in numbers) and any(loop[0] == "O" for loop in ufunc.types)
+        result = ufunc(*(np.array(x, object) if unbounded else x for x in numbers))
+        if spelling := _SPELLINGS.get(ufunc.__name__):
+            texts = [shown(x) for x in numbers]
+            working = spelling.format(*(f"({text})" if text.startswith("-") else text for text in texts))
+            return self.recorder.note(working, result)
+        return self.recorder.note(_call_text(ufunc.__name__, numbers), result)
+
+    def __bool__(self) -> bool:
+        return bool(self.value)
+
+
+class Parameter(Number):
+    """A table, or a value for each channel. An entry is read only when it is used: in arithmetic, the channel's."""
+
+    def __init__(self, recorder: "Recorder", entry: Callable[[int], Any], channel: int) -> None:
+        self.recorder, self.entry, self.channel = recorder, entry, channel
+
+    @cached_property
+    def value(self) -> Any:
+        return plain(self.entry(self.channel))
+
+
+def rebound(function: Any, swap: Callable[[Any], Any]) -> Callable[..., Any]:
+    """The same code, in which each function that it names is replaced by what `swap` makes of it."""
+    names = {name: swap(x) if isinstance(x, FunctionType) else x for name, x in function.__globals__.items()}
+    copy = FunctionType(function.__code__, names | {_RECORDED: True}, None, function.__defaults__, function.__closure__)
+    copy.__kwdefaults__ = function.__kwdefaults__
+    return copy
+
+
+class Recorder:
+    def __init__(self) -> None:
+        self.steps: list[Any] = []
+        self._depth = 0
+
+    def run(self, function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+        """Call a function that is written for one element."""
+        return rebound(function, self._swap)(*arguments, **keywords)
+
+    def note(self, working: str, value: Any, code: str | None = None) -> Number:
+        self.steps.append(Step(code or source_text(), working, plain(value), self._depth))
+        return Number(self, value)
+
+    def call(self, results: list[tuple[str, Any]]) -> None:
+        """Note a call that was not followed, with what it gave."""
+        self.steps += [Step(source_text()), *(Step(name, "", value, 1) for name, value in results)]
+
+    def require_between(self, value: Any, low: Any, high: Any, rule: Rule, code: str | None = None) -> Any:
+        numbers = plain(value), plain(low), plain(high)
+        working = "{1} <= {0} <= {2}".format(*numbers)
+        self._require(working, partial(values.require_between, *numbers, rule), code)
+        return value
+
+    def _require(self, working: str, check: Callable[[], Any], code: str | None = None) -> None:
+        try:
+            check()
+        except Violation:
+            self.note(working, "FAILS", code)
+            raise
+        self.note(working, "holds", code)
+
+    def _swap(self, function: Any) -> Any:
+        if function is values.require_between:
+            return self.require_between
+        if function is values.require:
+            return self._condition
+        if function is values.lookup:
+            return lambda table, index: self.note(f"table[{plain(index)}]", table.entry(plain(index)))
+        if function.__module__ == values.__name__:
+            return partial(self._primitive, function)
+        if function.__module__ == arithmetic.__name__ or function.__module__.startswith("tosa_spec.ops."):
+            return partial(self._enter, function)
+        return function
+
+    def _condition(self, condition: Any, rule: Rule, /, **named: Any) -> None:
+        numbers: Mapping[str, Any] = {name: plain(value) for name, value in named.items()}
+        self._require(shown(plain(condition)), partial(values.require, plain(condition), rule, **numbers))
+
+    def _primitive(self, function: Callable[..., Any], *arguments: Any) -> Number:
+        numbers = [plain(argument) for argument in arguments]
+        return self.note(_call_text(function.__name__, numbers), function(*numbers))
+
+    def _enter(self, function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+        start, call = len(self.steps), Step(source_text(), depth=self._depth)
+        self._depth += 1
+        try:
+            return self.run(function, *arguments, **keywords)
+        finally:
+            self._depth -= 1
+            if len(self.steps) == start + 1:  # a helper of one step reads best where it is called
+                self.steps[start] = replace(self.steps[start], code=call.code, depth=call.depth)
+            elif len(self.steps) > start:
+                self.steps.insert(start, call)
+
+
+def _call_text(name: str, numbers: list[Any]) -> str:
+    return f"{name}({', '.join(map(shown, numbers))})"
+
+
+def source_text() -> str:
+    """The expression that the nearest rebound function is evaluating."""
+    frame = inspect.currentframe()
+    while frame and _RECORDED not in frame.f_globals:
+        frame = frame.f_back
+    if frame is None:
+        return ""
+    position = list(frame.f_code.co_positions())[frame.f_lasti // 2]
+    return _expressions(frame.f_code.co_filename).get(position, "")
+
+
+@cache
+def _expressions(file: str) -> dict[tuple[int | None, ...], str]:
+    """The text of each expression in a file, by position. One that is assigned to a name begins with the name."""
+    lines = linecache.getlines(file)
+    texts: dict[tuple[int | None, ...], str] = {}
+
+    def add(node: ast.expr, prefix: str = "") -> None:
+        text = lines[node.lineno - 1].encode()[node.col_offset : node.end_col_offset].decode()
+        position = node.lineno, node.end_lineno, node.col_offset, node.end_col_offset
+        texts.setdefault(position, prefix + (text if node.lineno == node.end_lineno else ast.unparse(node)))
+
+    def assign(target: ast.expr, value: ast.expr) -> None:
+        if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple):
+            for pair in zip(target.elts, value.elts, strict=False):
+                assign(*pair)
+        else:
+            add(value, f"{ast.unparse(target).strip('()')} = ")
+
+    for node in ast.walk(ast.parse("".join(lines))):
+        if isinstance(node, ast.Assign):
+            assign(node.targets[0], node.value)
+        elif isinstance(node, ast.BinOp | ast.UnaryOp | ast.Compare | ast.Call):
+            add(node)
+    return texts

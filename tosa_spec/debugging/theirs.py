@@ -1,0 +1,109 @@
+"""Another implementation's tensors, or another graph's, under the names that this graph gives them."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tosa_spec.debugging.tracing import Trace
+from tosa_spec.graph import Graph
+from tosa_spec.graph.structure import CONSTANTS, Structure
+from tosa_spec.numerics import Array, exactly
+from tosa_spec.pseudocode import Shape
+from tosa_spec.refusal import Refusal
+from tosa_spec.serialization.npy import from_stored, npz_members, read_npy
+from tosa_spec.serialization.output import file_names
+
+
+def read_theirs(
+    graph: Graph, source: Mapping[str, Any] | Path | str, files: Mapping[str, str]
+) -> tuple[dict[str, Array], list[str]]:
+    """Their inputs and computed tensors, and the names of whatever else they gave. `files` adds ways to name some."""
+    tensors = graph.main.tensors
+    computed = [name for node in Structure(graph.main).order if node.op not in CONSTANTS for name in node.outputs]
+    names = [name for name in dict.fromkeys((*graph.main.inputs, *computed)) if name in tensors]
+    if isinstance(source, Mapping):
+        matched = {name: name for name in names if name in source}
+        others = [str(key) for key in source if key not in matched]
+        return {
+            name: exactly(source[name], tensors[name].type, name, rounding=not hasattr(source[name], "dtype"))
+            for name in matched
+        }, others
+
+    path = Path(source)
+    if path.is_dir():
+        paths = {file.relative_to(path).as_posix(): file for file in sorted(path.rglob("*.npy")) if file.is_file()}
+    elif path.suffix.lower() == ".npy":
+        paths = {path.name: path}
+        files = {**dict.fromkeys(graph.main.outputs[: len(graph.main.outputs) == 1], path.name), **files}
+    else:
+        with npz_members(path) as members:
+            matched = _matched(names, members, files)
+            found = {x: from_stored(members[key](), tensors[x].type, key) for x, key in matched.items()}
+            return found, sorted(members.keys() - matched.values())
+    matched = _matched(names, paths, files)
+    found = {name: read_npy(paths[key], tensors[name].type) for name, key in matched.items()}
+    return found, sorted(paths.keys() - matched.values())
+
+
+def _matched(names: Sequence[str], present: Iterable[str], files: Mapping[str, str]) -> dict[str, str]:
+    """Match files to names: spelled as a dump spells them, as they are, or with `_` for each odd character."""
+    plain = {name: re.sub(r"[^\w.-]", "_", name) + ".npy" for name in names}
+    uses = Counter(plain.values())
+    spellings = file_names(names), {name: f"{name}.npy" for name in names}, files
+    matched: dict[str, str] = {}
+    unclaimed = set(present)
+    for spelling in (*spellings, {name: file for name, file in plain.items() if uses[file] == 1}):
+        for name in names:
+            if name not in matched and spelling.get(name) in unclaimed:
+                matched[name] = spelling[name]
+                unclaimed.remove(spelling[name])
+    return matched
+
+
+def counterparts(ours: Sequence[str], theirs: Sequence[str], what: str) -> list[tuple[str, str]]:
+    """Two graphs' inputs or outputs, paired by name if they have the same names, and otherwise in order."""
+    if set(ours) == set(theirs):
+        return [(name, name) for name in dict.fromkeys(ours)]
+    if len(ours) != len(theirs):
+        raise Refusal(f"the first graph has {len(ours)} {what}s ({', '.join(ours)}) and the second has {len(theirs)}")
+    return list(zip(ours, theirs, strict=True))
+
+
+def paired(before: Trace, after: Trace, outputs: Mapping[str, str]) -> dict[str, Array]:
+    """The second graph's outputs, and those of its other tensors that stand for one of the first graph's.
+
+    A pass may fuse tensors away, or number them afresh, so a shared name alone proves nothing. A tensor with the same
+    values is a safe match. Names are believed only if nothing shows that they have moved, and only to say where the
+    outputs began to differ.
+    """
+    ours, theirs = (
+        {name: data for name, data in each.arrays.items() if name in each.graph.main.tensors}
+        for each in (before, after)
+    )
+    tensors = before.graph.main.tensors
+    found = {}
+    for name, other in outputs.items():
+        if tensors[name].type is not (type := after.graph.main.tensors[other].type):
+            raise Refusal(f"output {name} is {tensors[name].type} in the first graph and {type} in the second")
+        found[name] = after.result.outputs[other].values
+    if all(_digest(data) == _digest(before.result.outputs[name].values) for name, data in found.items()):
+        return found
+
+    digests = {name: _digest(data) for name, data in theirs.items()}
+    values = set(digests.values())
+    own = {name: _digest(data) for name, data in ours.items() if name not in before.graph.main.inputs}
+    equal = {name: ours[name] for name in own if own[name] in values}
+    shared = [name for name in own if name in theirs]
+    moved = any(own[name][:2] != digests[name][:2] or (name in equal and own[name] != digests[name]) for name in shared)
+    makers = [{x: node.op for node in each.graph.main.nodes for x in node.outputs} for each in (before, after)]
+    namesakes = {name: theirs[name] for name in shared if not moved and makers[0][name] == makers[1].get(name)}
+    return equal | namesakes | found
+
+
+def _digest(data: Array) -> tuple[np.dtype[Any], Shape, bytes]:
+    return data.dtype, data.shape, hashlib.sha256(data.tobytes()).digest()

@@ -1,0 +1,182 @@
+"""A run that keeps every tensor."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import xarray as xr
+
+from tosa_spec.debugging.explanation import Explanation
+from tosa_spec.debugging.history import Element, Record, explained, position, value_at
+from tosa_spec.debugging.page import Page, Part, Table, abridged, counted, finding_lines, shown
+from tosa_spec.debugging.recording import plain
+from tosa_spec.graph import DEFAULT_LIMITS, Computed, Graph, Limits, Result
+from tosa_spec.graph.execution import Observer
+from tosa_spec.numerics import Array, Type, exactly, widen
+from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict, Violation
+from tosa_spec.pseudocode.operators import data_array, read_only
+from tosa_spec.pseudocode.tensors import numbered_dims
+from tosa_spec.refusal import Refusal
+from tosa_spec.serialization.output import file_names, write_files
+
+Inputs: TypeAlias = Sequence[Any] | Mapping[str, Any]
+
+RECORD_BYTES = 1000  # about what Python takes to keep one node's part in a run, besides the elements
+
+
+def rehearse(graph: Graph, inputs: Inputs, target: Target, limits: Limits, observer: Observer | None = None) -> Result:
+    """A run that leaves the graph's variables as they were."""
+    variables, graph.variables = graph.variables, dict(graph.variables)
+    try:
+        return graph.run(inputs, target, limits, observer=observer)
+    finally:
+        graph.variables = variables
+
+
+def input_arrays(graph: Graph, inputs: Inputs) -> dict[str, Array]:
+    """All or some of a graph's inputs, by name and in their types. They are copies, which the caller cannot change."""
+    names, tensors = graph.main.inputs, graph.main.tensors
+    if isinstance(inputs, np.ndarray | xr.DataArray):
+        raise Refusal(f"expected a list or a dict of inputs ({', '.join(names)}), found a bare array")
+    given = dict(inputs if isinstance(inputs, Mapping) else zip(names, inputs, strict=False))
+    if len(given) < len(inputs) or given.keys() - set(names):
+        found = ", ".join(map(str, given)) if isinstance(inputs, Mapping) else len(inputs)
+        raise Refusal(f"expected the inputs {', '.join(names) or '(none)'}, found {found}")
+    return {
+        name: np.array(
+            exactly(value, tensors[name].type, f"input {name}", rounding=not hasattr(value, "dtype"))
+            if name in tensors
+            else value
+        )
+        for name, value in given.items()
+    }
+
+
+class Trace(Page, Mapping[str, xr.DataArray]):
+    """The inputs and every tensor that was computed, by name and in order, even if the verdict is not valid.
+
+    Each time that a sub-graph runs, its tensors are kept as `block/name@turn`, counting from 0.
+    """
+
+    def __init__(self, graph: Graph, inputs: Inputs, target: Target, limits: Limits) -> None:
+        self.graph, self.target, self.limits = graph, target, limits
+        self.arrays = input_arrays(graph, inputs)
+        self._history: list[Record] = []
+        self._makers: dict[str, tuple[int, int]] = {}  # the place in the history, and which output
+        self._blocks = {id(node): name for name, block in graph.blocks.items() for node in block.nodes}
+        self._turns: Counter[int] = Counter()
+        self._bytes = 0
+        self.result = rehearse(graph, dict(self.arrays), target, limits, self._keep)
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.result.verdict
+
+    def __getitem__(self, name: str) -> xr.DataArray:
+        data = self.arrays[name]
+        _, type, dims = self._declared(name)
+        return data_array(read_only(data), dims, type)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.arrays)
+
+    def __len__(self) -> int:
+        return len(self.arrays)
+
+    def save(self, folder: Path | str, keep: Iterable[Path] = ()) -> None:
+        """Write each tensor to `<name>.npy`, which is how `diff` reads them. No file in `keep` is overwritten."""
+        files = {file: name for name, file in file_names(self.arrays).items()}
+        kept = {path.resolve() for path in keep}
+        inputs = {file for file, name in files.items() if name not in self._makers}
+        # An input that was read from this folder is there already.
+        there = {file for file in inputs if Path(folder, file).resolve() in kept}
+        write_files(folder, {file: self.arrays[name] for file, name in files.items() if file not in there}, kept)
+
+    def explain(self, name: str, element: Element | None = None) -> Explanation:
+        """Why an element of a tensor has its value. The default is the one that breaks a REQUIRE, or else the first."""
+        if name in self._makers:
+            at, output = self._makers[name]
+            return explained(self.graph, self._history[: at + 1], output, {} if element is None else element)
+        plan = self.graph.plan(self.target, self.limits, {name: data.shape for name, data in self.arrays.items()})
+        values = plan.constants | self.arrays
+        if name in values:
+            index = position({} if element is None else element, numbered_dims(values[name].ndim), values[name].shape)
+            node = None if name in self.arrays else plan.structure.producers[name]
+            made_by = node.op if node else "input"
+            return Explanation(name, made_by, plan.layouts[name].type, index, value_at(values[name], index))
+        step = next((step for step in plan.steps if name in step.node.outputs), None)
+        if step is None:
+            raise Refusal(f"the run has no tensor named {name!r}{self._suggestion(name)}")
+        inputs: list[Any] = [values.get(name) for name in step.node.inputs]
+        use = plan.rechecked(step, step.use, inputs) if step.use and step.late else step.use
+        own = [finding for finding in self.result.findings if finding.node == step.node.name]
+        # Only plain arithmetic on inputs that exist can be followed up to a REQUIRE.
+        if use is None or use.findings or step.sub_graphs or not inputs or any(data is None for data in inputs):
+            raise Violation(*(own or self.result.findings))
+        record, output = Record(Computed(step.node, use, inputs, (), 0)), step.node.outputs.index(name)
+        if element is None:
+            offending = (own[0].element if own else None) or {}
+            sizes = zip(record.dims(output), (use.outputs or [])[output].shape, strict=True)
+            element = [min(offending.get(dim, 0), size - 1) for dim, size in sizes]
+        result = explained(self.graph, [record], output, element)
+        if own and not result.findings:
+            result.notes += ["Another element of this node leaves the whole graph without a result:", *map(str, own)]
+        return result
+
+    def parts(self, whole: bool) -> Iterator[Part]:
+        names = list(self.arrays)
+        yield f"{self.verdict}: {counted(len(names), 'tensor')}"
+        yield from finding_lines(self.result.findings)
+        rows = abridged(len(names), lambda at: self._row(names[at]), whole)
+        yield Table(("from", "type", "lowest", "highest", "tensor"), rows)
+
+    def _row(self, name: str) -> tuple[str, ...]:
+        data = widen(self.arrays[name])
+        made_by, type, _ = self._declared(name)
+        extremes = [shown(plain(extreme(data))) if data.size else "" for extreme in (np.min, np.max)]
+        return made_by, f"{type}{list(data.shape)}", *extremes, name
+
+    def _declared(self, name: str) -> tuple[str, Type, tuple[str, ...] | None]:
+        if name not in self._makers:
+            return "input", self.graph.main.tensors[name].type, None
+        at, output = self._makers[name]
+        record = self._history[at]
+        return record.computed.node.op, (record.computed.use.outputs or [])[output].type, record.dims(output)
+
+    def _suggestion(self, name: str) -> str:
+        inner = [key for key in self.arrays if f"/{name}@" in key]
+        close = inner[:3] or get_close_matches(name, self.graph.main.tensors)
+        return f"; the nearest are {', '.join(map(repr, close))}" if close else ""
+
+    def _keep(self, computed: Computed) -> None:
+        self._bytes += RECORD_BYTES + sum(data.nbytes for data in computed.outputs)
+        if self._bytes > self.limits.memory:
+            raise Refusal(f"the trace needs more than {self.limits.memory:,} bytes, which is the limit on memory")
+        record = Record(computed, self._blocks[id(computed.node)], self._turns[id(computed.node)])
+        self._turns[id(computed.node)] += 1
+        for output, (name, data) in enumerate(zip(computed.node.outputs, computed.outputs, strict=True)):
+            key = record.key(name)
+            while computed.depth and (key in self.graph.main.tensors or key in self.arrays):
+                key += "'"
+            self.arrays[key], self._makers[key] = data, (len(self._history), output)
+        self._history.append(record)
+
+
+def trace(graph: Graph, inputs: Inputs = (), target: Target = DEFAULT_TARGET, limits: Limits = DEFAULT_LIMITS) -> Trace:
+    """Run a graph and keep every tensor. The graph's variables are left as they were."""
+    return Trace(graph, inputs, target, limits)
+
+
+def explain(
+    graph: Graph,
+    inputs: Inputs,
+    name: str,
+    element: Element | None = None,
+    target: Target = DEFAULT_TARGET,
+    limits: Limits = DEFAULT_LIMITS,
+) -> Explanation:
+    """Why an element of a tensor has its value. For several elements, make one trace and ask that."""
+    return Trace(graph, inputs, target, limits).explain(name, element)
