@@ -74,9 +74,7 @@ class Builder:
             use = Use(operator, operands, bound.outputs, with_sub_graphs(operator, bound, self.target), self.target)
             if use.findings:
                 raise Violation(*use.findings)
-            if use.outputs is None:
-                raise Refusal(f"{operator.owner}: the output's shape cannot be inferred; give outputs=[(type, shape)]")
-            layouts = use.outputs
+            layouts = _left_open(use, layouts) if use.outputs is None else use.outputs
 
         attributes = dict(bound.attributes)
         data = attributes.pop("values", None)
@@ -124,6 +122,15 @@ class Builder:
             nodes = [replace(node, attributes=_with_blocks_renamed(node, names)) for node in block.nodes]
             self._sub_graphs[names[old]] = replace(block, nodes=nodes)
         return names["main"]
+
+
+def _left_open(use: Use, types: Sequence[Type] | None) -> list[Layout]:
+    """Outputs whose sizes cannot be told until a run settles those of the inputs."""
+    if types is None or not any(size is UNKNOWN for operand in use.inputs for size in operand.shape):
+        raise Refusal(f"{use.operator.owner}: the output's shape cannot be inferred; give outputs=[(type, shape)]")
+    dims = next(iter(use.operator.outputs.values())).dims
+    rank = len(dims or use.known.get("shape") or use.inputs[0].shape)
+    return [Layout(type, (UNKNOWN,) * rank) for type in types]
 
 
 def _with_blocks_renamed(node: Node, names: dict[str, str]) -> dict[str, Any]:

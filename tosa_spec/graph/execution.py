@@ -62,7 +62,15 @@ class Run:
         findings = list(plan.structure.findings)
         variables = replace(self.variables, declared_here=set())
         for step in plan.steps:
-            outputs = self._step(plan, step, list(map(values.get, step.node.inputs)), variables, findings)
+            try:
+                outputs = self._step(plan, step, list(map(values.get, step.node.inputs)), variables, findings)
+            except Refusal:
+                findings += [
+                    finding for later in plan.steps[plan.steps.index(step) + 1 :] for finding in later.findings
+                ]
+                if verdict_of(findings) != Verdict.UNPREDICTABLE:
+                    raise
+                break  # the verdict stands, whatever this step would have done
             if outputs is not None:
                 values.update(pair for pair in zip(step.node.outputs, outputs, strict=True) if pair[0] not in contested)
             elif step.sub_graphs or step.node.op in ("VARIABLE", "VARIABLE_WRITE"):

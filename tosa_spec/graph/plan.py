@@ -21,7 +21,7 @@ from tosa_spec.refusal import Refusal
 KEPT_BYTES = 128 << 20  # of weights that a graph keeps, between runs, in the form in which they are multiplied
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Step:
     node: Node
     use: Use | None  # None if the node is not an operator on declared tensors

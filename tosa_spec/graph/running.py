@@ -14,10 +14,11 @@ from tosa_spec.graph.execution import Observer, Run
 from tosa_spec.graph.limits import DEFAULT_LIMITS, Limits
 from tosa_spec.graph.model import Block
 from tosa_spec.graph.plan import Plan, Planner, signature
+from tosa_spec.graph.variables import variable_findings
 from tosa_spec.numerics import Array, exactly
 from tosa_spec.ops import OPERATORS
 from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Layout, Shape, SubGraph, Target, Variables, Verdict, numbered
-from tosa_spec.pseudocode.operators import data_array, read_only
+from tosa_spec.pseudocode.operators import apart, data_array, read_only
 from tosa_spec.pseudocode.rules import verdict_of
 from tosa_spec.pseudocode.unknown import differ, open_dimensions
 from tosa_spec.refusal import Refusal
@@ -95,7 +96,9 @@ class Graph:
 
     def check(self, target: Target = DEFAULT_TARGET, limits: Limits = DEFAULT_LIMITS) -> Result:
         """Every finding that needs no data, also in a sub-graph, which a run meets only if it goes there."""
-        return Result(self._noted([finding for plan in self.plans(target, limits) for finding in plan.findings]))
+        plans = self.plans(target, limits)
+        findings = [finding for plan in plans for finding in plan.findings]
+        return Result(self._noted([*findings, *variable_findings(plans)]))
 
     def run(
         self,
@@ -117,9 +120,8 @@ class Graph:
         if findings or found:
             return Result(self._noted(findings + found))
         self.variables.update({name: read_only(tensor.data) for name, tensor in run.variables.values.items()})
-        return Result(
-            [], {name: data_array(data, _dims(plan, name), plan.layouts[name].type) for name, data in outputs.items()}
-        )
+        pairs = zip(outputs, apart(outputs.values()), strict=True)
+        return Result([], {name: data_array(data, _dims(plan, name), plan.layouts[name].type) for name, data in pairs})
 
     def as_sub_graph(self, inputs: Sequence[Layout], target: Target) -> SubGraph:
         """The graph as COND_IF and WHILE_LOOP take it in a direct call."""

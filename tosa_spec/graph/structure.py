@@ -8,6 +8,7 @@ from tosa_spec.graph.model import Block, Node
 from tosa_spec.pseudocode import Finding
 
 CONSTANTS = ("CONST", "CONST_SHAPE")
+VARIABLES = ("VARIABLE", "VARIABLE_WRITE", "VARIABLE_READ")
 
 
 class Structure:
@@ -35,6 +36,9 @@ class Structure:
 
     def _ordered(self, nodes: list[Node]) -> Iterator[Node]:
         """Each node after those that it reads, and otherwise as listed: that order is all that sequences variables."""
+        if any(node.op in VARIABLES for node in nodes):
+            # An operator that is listed too early must not pull a read ahead of a write.
+            nodes = sorted(nodes, key=lambda node: node.op not in (*VARIABLES, "COND_IF", "WHILE_LOOP"))
         finished: dict[int, bool] = {}
         for root in nodes:
             if id(root) in finished:

@@ -89,6 +89,9 @@ def exactly(values: Any, type: Type, what: str, *, rounding: bool = False) -> Ar
     if type.is_float:
         back = stored.astype(np.float64)
         changed = (back != array) & ~(np.isnan(back) & np.isnan(array))
+        if array.dtype.kind in "iu":  # float64 itself cannot tell the largest integers apart
+            with np.errstate(invalid="ignore"):
+                changed |= back.astype(array.dtype) != array
         if rounding:
             changed &= ~np.isfinite(back)
     else:

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from tosa_spec.numerics import exactly
 from tosa_spec.pseudocode import TEXT, Attribute, Layout, Rule, Tensor, error_if, numbered, operator, rows, tensor_list
+from tosa_spec.pseudocode.operators import read_only
 from tosa_spec.refusal import Refusal
 
 Function = TypeVar("Function", bound=Callable[..., Sequence[Any]])
@@ -44,7 +45,7 @@ def custom(
         raise Refusal(
             f"CUSTOM {operator_name!r} of domain {domain_name!r} has no function; see tosa_spec.register_custom"
         )
-    results = function([input.data for input in input_list], implementation_attrs)
+    results = function([read_only(input.data) for input in input_list], implementation_attrs)
     error_if(len(results) != len(output_list), WRONG_OUTPUTS, declared=len(output_list), given=len(results))
     outputs = []
     for result, declared in zip(results, output_list, strict=True):

@@ -43,6 +43,12 @@ def check_variable(var_shape: Shape, type: Type, initial_value: Array | None, le
         require(fits, INITIAL_VALUE, variable=declared, dtype=initial_value.dtype, shape=initial_value.shape)
 
 
+def declare(variables: Variables, name: str, layout: Layout) -> None:
+    require(name not in variables.declared_here, DECLARED_TWICE, name=name)
+    variables.declared_here.add(name)
+    variables.declared.setdefault(name, layout)
+
+
 @operator(
     attributes={
         "name": TEXT,
@@ -55,9 +61,7 @@ def check_variable(var_shape: Shape, type: Type, initial_value: Array | None, le
 )
 def variable(*, name: str, var_shape: Shape, type: Type, initial_value: Array | None, variables: Variables) -> None:
     """Declare a variable. Its initial value applies only while it has no other."""
-    require(name not in variables.declared_here, DECLARED_TWICE, name=name)
-    variables.declared_here.add(name)
-    variables.declared.setdefault(name, Layout(type, var_shape))
+    declare(variables, name, Layout(type, var_shape))
     if initial_value is not None:
         variables.values.setdefault(name, numbered(initial_value))
 

@@ -61,7 +61,7 @@ def bind(operator: Declaration, positional: Sequence[Any], keywords: Mapping[str
                 attributes[name], inputs[0].type, f"{operator.owner}: {name}", rounding=True
             ).item()
         elif name in contents:
-            attributes[name] = operand(name, content, contents[name]).data
+            attributes[name] = np.array(operand(name, content, contents[name]).data)  # a copy, since it is kept
     if "outputs" in passed:
         return Bound(inputs, declared, attributes, given)
     if any(argument.kind == "list" for argument in operator.outputs.values()):
@@ -128,6 +128,11 @@ def _natural_types(what: str, value: Any, unsigned: bool) -> list[Type]:
     return [type for type in (INT32, INT8, INT16, INT48) if type.minimum <= low and high <= type.maximum] + [FP32]
 
 
+def _whole(number: Any) -> Any:
+    """A bound or a zero point that is written 0.0 suits an integer tensor too."""
+    return int(number) if isinstance(number, float) and number.is_integer() else number
+
+
 def _as_array(what: str, value: Any) -> np.ndarray[Any, Any]:
     try:
         return np.asarray(value)
@@ -152,9 +157,14 @@ def _choose_types(
     rows = matching_rows(operator, types, attributes)
     for name, variable, argument, value, _ in typed:
         if variable not in types and argument.kind != "scalar":
-            natural = _natural_types(
-                f"{operator.owner}: {name}", value, attributes.get(argument.unsigned_if or "", False)
-            )
+            what, unsigned = f"{operator.owner}: {name}", attributes.get(argument.unsigned_if or "", False)
+            natural = _natural_types(what, value, unsigned)
+            # The other numbers of the same type have a say, as in add([1], [0.5]).
+            others = [_whole(x) if a.kind == "scalar" else x for _, other, a, x, _ in typed if other == variable]
+            others += [_whole(attributes[key]) for key, a in operator.attributes.items() if a.kind == "element"]
+            for other in [other for other in others if other is not value]:
+                could_be = [own] if (own := own_type(other)) else _natural_types(what, other, unsigned)
+                natural = [type for type in natural if type in could_be] or natural
             allowed = {row.types[variable] for row in rows}
             integers = [type for type in allowed if not type.is_float]
             fitting = [type for type in natural if type in allowed and not (type.is_float and natural[1:] and integers)]

@@ -1,6 +1,6 @@
 """An operator: a declaration that can be called."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, update_wrapper
 from typing import Any
 
@@ -14,11 +14,13 @@ from tosa_spec.pseudocode.rules import Rule, Violation
 from tosa_spec.pseudocode.tables import table_rules
 from tosa_spec.pseudocode.target import DEFAULT_TARGET, Target
 from tosa_spec.pseudocode.tensors import Layout, named, numbered_dims
-from tosa_spec.pseudocode.use import Use
+from tosa_spec.pseudocode.use import Operand, Use
 from tosa_spec.refusal import Refusal
 
 
 class Operator(Declaration):
+    _latest: tuple[Any, Use] | None = None
+
     @cached_property
     def rules(self) -> tuple[Rule, ...]:
         """Every rule that a use of the operator is checked against: its own, and then those of its tables."""
@@ -34,13 +36,29 @@ class Operator(Declaration):
             context["variables"] = keywords.pop("variables")
         bound = bind(self, inputs, keywords)
         names = users_names(self.owner, bound.given)
-        use = Use(self, bound.inputs, bound.outputs, with_sub_graphs(self, bound, target), target)
+        use = self._checked(bound, target)
         if use.findings:
             raise Violation(*use.findings)
         results = use.compute([read_only(operand.data) for operand in bound.inputs], **context)
         declared = [argument.dims for argument in self.outputs.values()]
-        pairs = zip(results, use.outputs or (), strict=True)
-        return self.returned([data_array(x.data, declared[0] or _renamed(x.dims, names), out.type) for x, out in pairs])
+        dims = [declared[0] or _renamed(result.dims, names) for result in results]
+        types = [output.type for output in use.outputs or ()]
+        return self.returned(list(map(data_array, apart([result.data for result in results]), dims, types)))
+
+    def _checked(self, bound: Bound, target: Target) -> Use:
+        """A call in a loop over data is checked and planned once, as a node of a graph is."""
+        operands = [
+            Operand(x.type, x.shape, x.data if argument.constant else None)
+            for x, (_, argument, _) in zip(bound.inputs, bound.given, strict=True)
+        ]
+        if any(attribute.kind in ("graph", "data") for attribute in self.attributes.values()):
+            return Use(self, operands, bound.outputs, with_sub_graphs(self, bound, target), target)
+        seen = [(x.type, x.shape, x.data is None or x.data.tobytes()) for x in operands]
+        key = (seen, bound.outputs, repr(bound.attributes), target)  # repr tells -0.0 from 0.0
+        latest = self._latest
+        if latest is None or latest[0] != key:
+            self._latest = latest = key, Use(self, operands, bound.outputs, bound.attributes, target)
+        return latest[1]
 
     def returned(self, outputs: list[Any]) -> Any:
         """Outputs as a call gives them: a list for a list, and otherwise one, a tuple, or None."""
@@ -64,6 +82,15 @@ def read_only(data: Any) -> Array:
     view: Array = data.view()
     view.flags.writeable = False
     return view
+
+
+def apart(results: Iterable[Array]) -> Iterator[Array]:
+    """The same arrays, with a copy in place of each that shares its memory with an earlier one."""
+    owners = set()
+    for data in results:
+        owner = id(data if data.base is None else data.base)
+        yield data.copy() if owner in owners else data
+        owners.add(owner)
 
 
 def data_array(data: Array, dims: Sequence[Hashable] | None, type: Type) -> xr.DataArray:

@@ -113,7 +113,11 @@ def report(finding: Finding) -> None:
 
 def error_if(condition: object, rule: Rule, /, **values: Any) -> None:
     """The graph is an error if the condition holds. `values` go into the message."""
-    if condition:
+    try:
+        holds = bool(condition)
+    except ChecksStopped:
+        return  # it depends on a dynamic size, and is checked when an input has settled that
+    if holds:
         report(Finding(rule, values))
 
 
