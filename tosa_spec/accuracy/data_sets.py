@@ -109,13 +109,14 @@ def which_data_set(use: Use, inputs: Sequence[Array]) -> int | None:
         return None
     arguments = zip(use.operator.inputs.items(), inputs, strict=True)
     given = {name: values for (name, argument), values in arguments if argument.kind == "tensor"}
-    matching = (
-        S for S in DATA_SETS if all(_near(x, operand(use, S, name), use.known[name].type) for name, x in given.items())
-    )
-    return next(matching, None)
+    for S in DATA_SETS:
+        if all(_alike(values, operand(use, S, name), use.known[name].type) for name, values in given.items()):
+            return S
+    return None
 
 
-def _near(given: Array, ours: Array, type: Type) -> bool:
-    """The appendix does not say how its formulas are rounded, so another generator may differ in the last bits."""
+def _alike(given: Array, ours: Array, type: Type) -> bool:
+    """The same but for rounding, which the appendix leaves open, and scale: Arm's set 5 has KS + 1 for KS."""
     a, b = given.astype(np.float64), ours.astype(np.float64)
-    return bool((abs(a - b) <= spacing(b, type) + abs(b) * 2.0**-20).all())
+    scale = np.clip(abs(a).sum() / abs(b).sum(), 0.5, 2) if b.any() else 1
+    return bool((abs(a - scale * b) <= spacing(a, type) + spacing(b, type) + abs(b) * 2.0**-20).all())

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, replace
-from math import isfinite, isnan
+from math import inf, isfinite, isinf, isnan, nan
 from typing import Any
 
 import numpy as np
@@ -34,11 +34,11 @@ class Worst:
         elif self.low < self.high:
             allowed = f"allowed {self.low:.10g} to {self.high:.10g} around {self.reference:.10g}"
         else:
-            allowed = f"expected {self.low if isfinite(self.low) and self.low == self.high else self.reference:.15g}"
+            allowed = f"expected {self.low:.15g}"
         error = (
             f"{self.ulps:.3g}" if self.ulps < 100 else f"{self.ulps:,.0f}" if self.ulps < 1e9 else f"{self.ulps:.3g}"
         )
-        return f"at [{place}] found {self.value:.10g}, {allowed}" + f" (error {error} ulp)" * (0 < self.ulps < np.inf)
+        return f"at [{place}] found {self.value:.10g}, {allowed}" + f" (error {error} ulp)" * (0 < self.ulps < inf)
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Judgement:
 
     def __str__(self) -> str:
         if self.complies:
-            return "complies"
+            return "complies" + (f". {self.note}" if self.note else "")
         found = self.reason or f"{self.outside:,} of {self.size:,} elements outside; the worst {self.worst}"
         heading = "does not comply" if self.proven else "not shown to comply"
         return f"{heading}: {found}" + (f". {self.note}" if self.note else "")
@@ -136,14 +136,16 @@ def worst_of(
     unit = spacing(ref, type) if type.is_float else 1
     error = abs(values - ref)
     room = np.maximum(np.where(values < ref, ref - allowed.low, allowed.high - ref), unit / 2)
-    scores = np.where(wrong, np.nan_to_num(error / room, nan=np.inf), -1)
+    scores = np.where(wrong, np.nan_to_num(error / room, nan=inf), -1)
     at = np.unravel_index(scores.argmax(), scores.shape)
     numbers = [
         float(np.broadcast_to(x, scores.shape)[at]) for x in (values, ref, allowed.low, allowed.high, error / unit)
     ]
     value, reference, low, high, ulps = numbers
+    if low == high and isinf(low) and not type.has_infinity:
+        low = high = nan
     place = element(dims, [start + int(index) for start, index in zip(corner, at, strict=True)])
-    return float(scores[at]), Worst(place, value, reference, low, high, np.inf if isnan(ulps) else ulps)
+    return float(scores[at]), Worst(place, value, reference, low, high, inf if isnan(ulps) else ulps)
 
 
 @np.errstate(all="ignore")

@@ -6,6 +6,7 @@ intermediate values of the same or a higher precision. These runs show how far t
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from typing import Any, TypeAlias
 
@@ -25,12 +26,19 @@ EXHAUSTIVE = 4  # for so many inexact operators, every combination of lowest and
 RANDOM = 8
 
 
-def leans(inexact: int) -> Iterator[Lean]:
-    """Ways to err, for a run with so many inexact results: not at all, a whole tensor at a time, and at random."""
+def variants(inexact: int) -> Iterator[Callable[..., Run]]:
+    """The implementations to try, for a run with so many inexact results."""
+    yield from (Flushing, OtherZeros)
+    yield from (partial(Leaning, lean=lean) for lean in _leans(inexact))
+
+
+def _leans(inexact: int) -> Iterator[Lean]:
+    """Ways to err: not at all, a whole tensor at a time, and at random."""
     yield lambda shape: 0
     width = min(inexact, EXHAUSTIVE)
-    for pattern in range(2**width):
+    for pattern in range(2 ** (width - 1)):
         yield _by_tensor(pattern, width)
+        yield _by_tensor(~pattern, width)
     for seed in range(RANDOM):
         yield _by_element(np.random.default_rng(seed))
 

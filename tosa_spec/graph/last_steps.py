@@ -1,0 +1,106 @@
+"""The operator that makes each output of a graph, and how sure one can be of what it was given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+
+import numpy as np
+
+from tosa_spec import accuracy, ops
+from tosa_spec.accuracy import Allowed, Judgement
+from tosa_spec.accuracy.judgement import output_dims, without_subnormals, worst_of
+from tosa_spec.graph.execution import Computed
+from tosa_spec.graph.variants import is_opaque
+from tosa_spec.numerics import Array, Type
+from tosa_spec.pseudocode import Layout, Operand, Use
+
+
+class Doubt(IntEnum):
+    """What may make a tensor differ from one compliant implementation to another."""
+
+    NONE = 0
+    ZEROS = 1  # only flushing, and the signs of zeros
+    ROUNDING = 2
+
+
+@dataclass
+class LastStep:
+    """The operator that makes an output, with its inputs in one run."""
+
+    use: Use
+    inputs: Sequence[Array]
+    index: int  # of the output, among the operator's
+    doubt: Doubt  # about the inputs
+    inexact: int  # how many inexact results the run had made by then
+
+    def judge(self, values: Array) -> Judgement:
+        outputs = [values if at == self.index else None for at in range(len(self.use.outputs or ()))]
+        return accuracy.judge(self.use, self.inputs, outputs)[self.index]
+
+    def flushed(self) -> "LastStep":
+        return replace(self, inputs=without_subnormals(self.use, self.inputs))
+
+
+@dataclass
+class Watch:
+    """Observes a run, for the last steps of the outputs with these names."""
+
+    names: set[str]
+    steps: dict[str, LastStep] = field(default_factory=dict)
+    doubts: dict[str, Doubt] = field(default_factory=dict)  # by tensor of the main graph
+    anywhere: Doubt = Doubt.NONE
+    inexact: int = 0
+
+    def observe(self, computed: Computed) -> None:
+        use, node = computed.use, computed.node
+        floats = any(type.is_float for type in use.types.values())
+        own = Doubt.ROUNDING if not accuracy.is_exact(use) else Doubt.ZEROS if floats else Doubt.NONE
+        if computed.depth == 0:
+            doubts = [self.anywhere] if is_opaque(use) else [self.doubts.get(name, Doubt.NONE) for name in node.inputs]
+            doubt = max(doubts, default=Doubt.NONE)
+            for index, name in enumerate(node.outputs):
+                self.doubts[name] = max(doubt, own)
+                if name in self.names and not is_opaque(use):
+                    self.steps[name] = LastStep(use, computed.inputs, index, doubt, self.inexact)
+        self.inexact += own == Doubt.ROUNDING
+        self.anywhere = max(self.anywhere, own)
+
+    def last_step(self, name: str, values: Array, type: Type) -> LastStep:
+        """An input, a constant, a variable or the result of a sub-graph is passed on as if by IDENTITY."""
+        if name in self.steps:
+            return self.steps[name]
+        identity = Use(ops.identity, [Operand(type, values.shape)], [Layout(type, values.shape)], {})
+        return LastStep(identity, [values], 0, self.doubts.get(name, Doubt.NONE), self.inexact)
+
+
+class Envelope:
+    """The elements of an output that some run allows, or that lie between values that runs allow."""
+
+    def __init__(self, output: Array) -> None:
+        self.output = output
+        self.covered = np.zeros(output.shape, bool)
+        self.span: tuple[LastStep, Allowed] | None = None
+
+    def widen(self, step: LastStep, between: bool) -> bool:
+        """Take in one more run, and say whether every element is now covered."""
+        allowed, values = accuracy.allowed(step.use, step.inputs)[step.index], self._values(step)
+        self.covered |= allowed.contains(values)
+        # An index is not possible just because it lies between two that are.
+        if between and step.use.operator is not ops.argmax:
+            span = allowed if self.span is None else self.span[1]
+            span = Allowed(span.reference, np.fmin(span.low, allowed.low), np.fmax(span.high, allowed.high))
+            self.span = step, span
+            self.covered |= span.contains(values) & (span.low < span.high)
+        return bool(self.covered.all())
+
+    @np.errstate(all="ignore")
+    def judgement(self) -> Judgement | None:
+        if self.span is None:
+            return None
+        (step, span), rank = self.span, self.output.ndim
+        type, dims = (step.use.outputs or ())[step.index].type, output_dims(step.use, rank)
+        _, worst = worst_of(~self.covered, self._values(step), span, type, dims, [0] * rank)
+        return Judgement(self.output.size, int((~self.covered).sum()), worst)
+
+    def _values(self, step: LastStep) -> Array:
+        return accuracy.requirement_of(step.use).read(step.use, self.output).astype(np.float64)
