@@ -33,6 +33,7 @@ class Case:
     shape: Shape = (2, 3)  # of the tensors whose dimensions have no names
     settings: Mapping[str, Any] = field(default_factory=dict)
     fed: tuple[str, ...] = ()  # the operands that would be constants, and are to be inputs of the graph
+    held: tuple[str, ...] = ("weight", "bias")  # the operands that are constants, though they need not be
     declared: Callable[[list[Layout]], list[Layout]] | None = None  # changes the outputs that the operator would have
     edit: Callable[[Block, Node], object] | None = None  # damages the finished node
 

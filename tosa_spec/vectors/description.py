@@ -1,11 +1,13 @@
 """A vector as a test folder: what goes into desc.json and expect.json."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from tosa_spec.accuracy import compliance, needs_bounds
+from tosa_spec.accuracy.data_sets import which_data_set
 from tosa_spec.pseudocode import DEFAULT_TARGET, Verdict
-from tosa_spec.pseudocode.target import EXTENSIONS, PROFILES
+from tosa_spec.pseudocode.target import EXTENSIONS, LEVELS, PROFILES
 from tosa_spec.serialization.folder import write_folder
 from tosa_spec.vectors.vector import Vector
 
@@ -25,7 +27,7 @@ def expectation(vector: Vector) -> dict[str, Any]:
     if missing := DEFAULT_TARGET.features - target.features:
         profiles = [name for name in PROFILES if name in target.features]
         expect |= {"profile": _short(profiles)} if missing & set(PROFILES) else {"without": _short(missing)}
-    if target.level != DEFAULT_TARGET.level or vector.passes_level:
+    if not all(vector.holds_for(replace(target, level=level)) for level in LEVELS.values()):
         expect["level"] = target.level.name
     return expect | {"why": vector.why, "seed": vector.seed}
 
@@ -53,7 +55,8 @@ def _compliance(vector: Vector) -> dict[str, dict[str, Any]]:
     for computed in vector.computed:
         for name, output in zip(computed.node.outputs, computed.use.outputs or (), strict=True):
             if computed.depth == 0:
-                entries[name] = compliance(computed.use, computed.inputs, vector.test_set)
+                S = which_data_set(computed.use, computed.inputs) if vector.kind == "dot-product" else None
+                entries[name] = compliance(computed.use, computed.inputs, S)
                 entries[name] |= {"data_type": output.type.name.upper(), "shape": list(output.shape)}
     declared = vector.graph.main.tensors
     return {

@@ -1,22 +1,13 @@
 """Vectors that hold Appendix A's data sets, on which an implementation's bias and variance are judged."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
-from tosa_spec.accuracy import data_set
+from tosa_spec.accuracy.data_sets import DATA_SETS, data_set
 from tosa_spec.vectors.case import Case
 from tosa_spec.vectors.sheet import Sheet
 from tosa_spec.vectors.vector import Vector, valid
 
-AIMS = (
-    "every product is zero",
-    "large exponents",
-    "small terms of one size added to a large one",
-    "small terms of many sizes added to a large one",
-    "zero and non-zero products together",
-    "signed terms of a wide range",
-)
 # Each gives the 1000 dot products that the statistics need, and little more.
 SIZES: dict[str, dict[str, Any]] = {
     "conv2d": {"N": 1, "IH": 10, "IW": 10, "IC": 4, "KH": 2, "KW": 3, "OC": 14, "BC": 14},
@@ -32,12 +23,10 @@ SIZES: dict[str, dict[str, Any]] = {
 
 
 def data_sets(case: Case) -> Iterator[Vector]:
-    case = case.shaped(112, 3, 9).but(**SIZES[case.operator.owner])
-    for S, aim in enumerate(AIMS):
-        each = case.but(local_bound=S % 2 == 1, inverse=S % 3 == 2)
-        why = f"Appendix A's data set {S}: {aim}."
-        yield valid(each, f"set-{S}", "dot-product", why, partial(_add, each, S), test_set=S)
+    def add(sheet: Sheet) -> None:
+        sized = case.shaped(112, 3, 9).but(**SIZES[case.operator.owner])
+        for S in DATA_SETS:
+            each = sized.but(local_bound=S % 2 == 1, inverse=S % 3 == 2)
+            sheet.add(each.but(**data_set(sheet.use(each), S)), f"set{S}")
 
-
-def _add(case: Case, S: int, sheet: Sheet) -> None:
-    sheet.add(case.but(**data_set(sheet.use(case), S)))
+    yield valid(case, "data-sets", "dot-product", "The six data sets of Appendix A, a node for each.", add)

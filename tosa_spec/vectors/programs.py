@@ -157,3 +157,18 @@ def custom(case: Case) -> Iterator[Vector]:
     inputs = [Of(mixed, (5,), INT32), Of(mixed, (2, 3), INT8), Of(mixed, (), BOOL)]
     each = Case(case.operator, case.row, declared=rotated).but(input_list=inputs, implementation_attrs=b"\1")
     yield valid(each, "values", "values", "Three inputs of different types, and an attribute that orders the outputs.")
+
+
+def wirings() -> Iterator[Vector]:
+    def add(reverse: bool, sheet: Sheet) -> None:
+        builder, input = sheet.builder, sheet.feed("input", INT32, Of(), (2, 3))
+        sheet.feed("unread", INT32, Of(), (1,))
+        twice = builder.add(input, input, name="twice")
+        builder.sub(twice, input, name="unused")
+        sheet.outputs += [builder.sub(input, builder.add(twice, twice), name="last"), twice]
+        if reverse:
+            sheet.edits.append(lambda graph: graph.main.nodes.reverse())
+
+    why = "A tensor is read twice and is an output too, and an input and a result are never read."
+    yield Vector("graph/shared-tensors", "shapes", why, partial(add, False))
+    yield Vector("graph/out-of-order", "shapes", "Nodes are listed before those that they read.", partial(add, True))

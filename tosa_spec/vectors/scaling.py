@@ -51,6 +51,8 @@ def _add(case: Case, sheet: Sheet) -> None:
             for at, shift in enumerate(SHIFTS)
         ]
         scales += [(2**bits - 1, bits + max(in_t.bits - out_t.bits, 0)), (plain[0], bits + 1), (1, 2), (5, 10), (0, 20)]
+        # This divides 2**56 - 1, a product that misses a tie by less than float64 can see.
+        scales.append((2**28 + 1 if settings["scale32"] else 2**14 + 1, 57))
     else:
         scales = [(3 * 2 ** (bits - 2), bits + 2)]
     turns = TURNS if settings["per_channel"] else 10 * TURNS

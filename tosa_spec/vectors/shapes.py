@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from math import prod
-from typing import Any
 
 from tosa_spec.numerics import INT8
 from tosa_spec.vectors.case import Case, Of
@@ -11,44 +10,36 @@ from tosa_spec.vectors.draws import tame
 from tosa_spec.vectors.usual import usual
 from tosa_spec.vectors.vector import Vector, valid
 
-SHAPES = ((), (7,), (3, 5), (4, 2, 3), (2, 3, 1, 4), (3, 2, 2, 3, 2), (2, 3, 2, 1, 3, 2))
+# In the cube, a wrong axis still fits.
+SHAPES = ((), (7,), (3, 5), (3, 3, 3), (2, 3, 1, 4), (3, 2, 2, 3, 2), (2, 3, 2, 1, 3, 2))
 
-# For each dimension, the inputs that have size 1 along it. With a third input, `c`, only it may be one of them.
+# For each dimension, the inputs that have size 1 along it: `b` is the last, `a` the one before, and `c` SELECT's first.
 BROADCASTS = ("", "a", "b", "a b", "bc -", "b ac b", "- ab c b", "a b - bc a", "b a c - b a")
 
 
-def ranks(case: Case) -> Iterator[Vector]:
-    """For an operator that takes tensors of any rank."""
-    operator = case.operator
-    tensors = [
-        name for name, argument in operator.inputs.items() if argument.kind == "tensor" and not argument.constant
-    ]
-    if len(tensors) > 1:
-        nodes = {f"rank{len(each.split())}_{at}": _broadcast(case, tensors, each) for at, each in enumerate(BROADCASTS)}
-        yield valid(
-            case, "broadcasts", "shapes", "Ranks 0 to 6, with each input stretched along each kind of place.", nodes
-        )
-        return
-    least = min(
-        (
-            argument.min_rank
-            for argument in operator.inputs.values()
-            if argument.type != "shape" and not argument.constant
-        ),
-        default=0,
-    )
-    nodes = {f"rank{len(shape)}": _ranked(case.shaped(*shape)) for shape in SHAPES[least:]}
-    yield valid(case, "ranks", "shapes", f"Ranks {least} to 6.", nodes | _further(case))
+def ranks(case: Case, every: bool) -> Iterator[Vector]:
+    """For an operator that takes tensors of any rank: every rank, or just three."""
+    inputs = {name: argument for name, argument in case.operator.inputs.items() if not argument.constant}
+    if len(inputs) > 1:
+        patterns = list(enumerate(BROADCASTS))[:: 1 if every else 4]
+        nodes = {f"rank{len(each.split())}_{at}": _broadcast(case, list(inputs), each, at) for at, each in patterns}
+        yield valid(case, "broadcasts", "shapes", "Ranks 0 to 6, with each input stretched, or both.", nodes)
+    else:
+        shapes = SHAPES[min((argument.min_rank for argument in inputs.values()), default=0) :]
+        shapes = shapes if every else (shapes[0], SHAPES[3], SHAPES[6])
+        nodes = {f"rank{len(shape)}": _ranked(case.shaped(*shape)) for shape in shapes}
+        yield valid(case, "ranks", "shapes", f"Ranks {len(shapes[0])} to 6.", nodes | (_further(case) if every else {}))
 
 
-def _broadcast(case: Case, tensors: list[str], pattern: str) -> Case:
+def _broadcast(case: Case, tensors: list[str], pattern: str, turn: int) -> Case:
+    """Compilers treat a constant operand apart, so in most turns one of the last two is a constant."""
     along, fills = pattern.split(), usual(case)
     shape = [max(size, 2) for size in SHAPES[len(along)]]
     operands = {}
     for name, letter in zip(reversed(tensors), "bac", strict=False):
         own = tuple(1 if letter in stretched else size for size, stretched in zip(shape, along, strict=True))
         operands[name] = replace(fills.get(name, Of()), shape=own)
-    return case.but(**operands)
+    return replace(case.but(**operands), held=((tensors[-1],), (tensors[-2],), ())[turn % 3])
 
 
 def _ranked(case: Case) -> Case:
@@ -61,18 +52,15 @@ def _ranked(case: Case) -> Case:
         case "pad":
             return case.but(pad_const=Of())
         case "reshape":
-            other = SHAPES[6 - rank]
-            return case.but(shape=[*shape[::-1], *[1] * 6][: len(other)] if rank <= 3 else _merged(shape, len(other)))
+            new = (1, 6, 4, 2, 3, 1, 5)[rank]
+            return case.but(
+                shape=[*shape[::-1], *[1] * (new - rank)] if new > rank else [prod(shape[new - 1 :]), *shape[: new - 1]]
+            )
         case "rescale" if rank:
             return case.but(per_channel=rank % 2 == 1, NC=shape[-1] if rank % 2 else 1)
         case "transpose" if rank > 3:
             return case.but(perms=((0, 3, 1, 2), (4, 2, 0, 1, 3), (2, 5, 3, 0, 1, 4))[rank - 4])
     return case.but(axis=axis) if "axis" in case.operator.attributes else case
-
-
-def _merged(shape: tuple[int, ...], rank: int) -> list[int]:
-    rank = max(rank, 1)
-    return [prod(shape[rank - 1 :]), *shape[: rank - 1]]
 
 
 def _further(case: Case) -> dict[str, Case]:
@@ -88,9 +76,9 @@ def _further(case: Case) -> dict[str, Case]:
         case "reshape":
             return {"to_rank0": case.shaped(1, 1).but(shape=[])}
         case "transpose":
-            return {"square": case.shaped(3, 3, 3).but(perms=(2, 0, 1)), "same": case.but(perms=(0, 1))}
+            return {"same": case.but(perms=(0, 1))}
         case owner if owner.startswith("reduce"):
-            return {"single": case.shaped(3, 1).but(axis=1), "long": case.shaped(2, 11 if "product" in owner else 67)}
+            return {"single": case.shaped(3, 1).but(axis=1), "long": case.shaped(2, 7 if "product" in owner else 67)}
     return {}
 
 
@@ -106,19 +94,17 @@ def late_constants(case: Case) -> Iterator[Vector]:
 
 def large(case: Case, size: int) -> Iterator[Vector]:
     """With about `size` elements in the first input."""
-    operator, settings = case.operator, dict[str, Any]()
-    dims = next((argument.dims for argument in operator.inputs.values()), None) or ("", "", "")
-    if "IC" in dims or "IH" in dims:
-        settings, dims = {"N": 1, "IC": 8, "OC": 8, "C": 8}, dims[1:-1]
+    owner = case.operator.owner
+    dims = next((argument.dims for argument in case.operator.inputs.values()), None) or ("D0", "D1", "D2")
+    fixed = {"N": 1, "IC": 8, "OC": 8, "C": 8} if "IH" in dims else {}
+    grown = [dim for dim in dims if dim not in fixed]
     side = 5
-    while (side + 2) ** len(dims) * (8 if settings else 1) <= size:
+    while (side + 2) ** len(grown) * (8 if fixed else 1) <= size:
         side += 2  # odd, so that no vector unit divides it
-    settings |= dict.fromkeys(dims, side)
-    if "fft" in operator.owner:
+    case = case.shaped(side, side, side).but(**fixed, **dict.fromkeys({*grown, "W"}, side))
+    if "fft" in owner:
         side = 1 << side.bit_length() - 1
-        settings = {"N": max(size // side**2, 1), "H": side, "W": side}
-    elif operator.owner == "matmul":
-        settings["W"] = side
-    elif operator.owner == "reduce_product":
-        return (yield valid(case.shaped(max(size // 5, 1), 5), f"size-{size}", "large", f"About {size} elements."))
-    yield valid(case.shaped(side, side, side).but(**settings), f"size-{size}", "large", f"About {size} elements.")
+        case = case.but(N=max(size // side**2, 1), H=side, W=side)
+    elif owner == "reduce_product":  # a long one would overflow
+        case = case.shaped(max(size // 5, 1), 5)
+    yield valid(case, f"size-{size}", "large", f"About {size:,} elements.")

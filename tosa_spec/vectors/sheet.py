@@ -19,8 +19,6 @@ from tosa_spec.vectors.case import Case, Of
 from tosa_spec.vectors.draws import Draw, Fill, tame
 from tosa_spec.vectors.usual import usual
 
-TRAINED = ("weight", "bias")  # constants in any real network, though they need not be
-
 
 class Sheet:
     def __init__(self, draw: Draw, fill: Fill = tame) -> None:
@@ -54,7 +52,7 @@ class Sheet:
             if argument.kind == "list":
                 given = enumerate(keywords[name])
                 keywords[name] = [self.feed(f"{prefix}{name}_{at}", x.type, x.data) for at, x in given]
-            elif name in case.fed or not (argument.constant or name in TRAINED):
+            elif name in case.fed or not (argument.constant or name in case.held):
                 keywords[name] = self.feed(prefix + name, keywords[name].type, keywords[name].data)
         declared = [(output.type, output.shape) for output in outputs]
         made = self.builder.apply(operator, **keywords, outputs=declared, name=f"{prefix}output")

@@ -6,10 +6,10 @@ from functools import cache
 from itertools import product
 
 from tosa_spec.graph import GRAPH_RULES
-from tosa_spec.numerics import as_type
+from tosa_spec.numerics import BOOL, FP32, as_type
 from tosa_spec.ops import GROUPS, OPERATORS
 from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Operator, Rule, Target, Verdict
-from tosa_spec.pseudocode.target import EXTENSIONS, PROFILES, feature_names
+from tosa_spec.pseudocode.target import EXTENSIONS, feature_names
 from tosa_spec.refusal import Refusal
 from tosa_spec.vectors import dot_products, programs, scaling, shapes, values, windows
 from tosa_spec.vectors.breaking import rule_vectors
@@ -52,7 +52,7 @@ def generate(
                 (not wanted_kinds or wanted_kinds & {vector.kind, vector.verdict.value})
                 and (not wanted_types or wanted_types & _types(vector))
                 and (not needing or needing & vector.needs[1])
-                and (target == DEFAULT_TARGET or _holds(vector, target))
+                and (target == DEFAULT_TARGET or vector.holds_for(target))
             ):
                 chosen.append(vector)
     return chosen
@@ -74,7 +74,7 @@ def rules_of(owner: str) -> tuple[Rule, ...]:
 
 @cache
 def _usual(owner: str) -> list[Vector]:
-    valid = _valid(OPERATORS[owner]) if owner in OPERATORS else ()
+    valid = _valid(OPERATORS[owner]) if owner in OPERATORS else programs.wirings()
     return [*valid, *(vector for rule in rules_of(owner) for vector in rule_vectors(rule))]
 
 
@@ -85,17 +85,15 @@ def _valid(operator: Operator) -> Iterator[Vector]:
             yield from _values(mode, turn)
         if operator.owner in dot_products.SIZES and case.type.is_float:
             yield from dot_products.data_sets(case)
-    # Shapes depend little on the type, so they are tried on one row for each profile.
-    for profile in PROFILES:
-        own = [case for case in cases if frozenset([profile]) in case.row.needs and case.row.types]
-        shared = any(len(case.row.needs) > 1 for case in own)
-        if own and not (shared and profile != PROFILES[0]):
-            widest = max(
-                own,
-                key=lambda case: (len(case.row.needs), case.type.is_float and case.type.bits, case.type.kind == "int"),
-            )
-            yield from _shapes(widest)
-            yield from shapes.late_constants(widest)
+    # Shapes depend little on the type, so they are tried on one row, and some again if the other profile lacks it.
+    own = [case for case in cases if case.row.types and "EXT" not in case.row.needs_text]
+    if own:
+        numbers = [case for case in own if case.type is not BOOL] or own
+        main = next((case for case in numbers if not case.type.is_float), numbers[-1])
+        yield from _shapes(main, every=True)
+        yield from shapes.late_constants(main)
+        if numbers[-1].type is FP32 and not main.row.provided_by(Target.of(profiles="fp")):
+            yield from _shapes(numbers[-1], every=False)
 
 
 def _modes(case: Case) -> Iterator[Case]:
@@ -141,10 +139,10 @@ def _values(case: Case, turn: int) -> Iterator[Vector]:
     return values.elementwise_values(case)
 
 
-def _shapes(case: Case) -> Iterator[Vector]:
+def _shapes(case: Case, every: bool) -> Iterator[Vector]:
     dims = next((argument.dims for argument in case.operator.inputs.values()), None)
     if dims is None:
-        return shapes.ranks(case)
+        return shapes.ranks(case, every)
     if case.operator.owner == "resize":
         return iter(())  # every row has every sampling
     return windows.window_shapes(case) if "IH" in dims else windows.matrix_shapes(case)
@@ -171,12 +169,6 @@ def _types(vector: Vector) -> set[object]:
     if vector.row and vector.row.types:
         return {type for name, type in vector.row.types.items() if name not in ("acc_t", "resize_t", "index_t")}
     return {info.type for info in vector.graph.main.tensors.values()}
-
-
-def _holds(vector: Vector, target: Target) -> bool:
-    """Whether the checks that need no data find the same for a target as they do for the vector's own."""
-    own, other = ({x.rule for x in vector.graph.check(each).findings} for each in (vector.target, target))
-    return own == other
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from tosa_spec.vectors.draws import (
     extremes,
     lowest,
     mixed,
+    positive,
     rounded,
     spread,
     stepped,
@@ -33,7 +34,7 @@ def elementwise_values(case: Case) -> Iterator[Vector]:
     """For an operator that works on each element, or pair of elements, alone."""
     variants = {"": case}
     if case.operator.owner == "mul" and case.type is INT32:
-        variants |= {f"shift-{shift}": case.but(shift=shift) for shift in (1, 15, 31, 32, 47, 63)}
+        variants |= {f"shift-{shift}": case.but(shift=shift) for shift in (1, 15, 31, 32, 57, 63)}
     elif case.operator.owner == "negate" and case.type is INT8:
         variants |= {
             "zero-points": case.but(input1_zp=-128, output_zp=93),
@@ -141,10 +142,12 @@ def _pairs(case: Case, draw: Draw) -> Sequence[Array]:
     else:
         parts += [(some, (some + 1).clip(max=type.maximum)), (some, draw.signed(draw.integers(1, 9, (40,))))]
     if shift := case.settings.get("shift"):
-        # An odd number times this power of two is a tie, and one that is not exact in float64 is close to one.
+        # Products that are ties, that miss one by 1, which float64 cannot see, and that are close to one.
         power = min(shift - 1, 30)
         odd = 2 * draw.integers(-4, 3, (40,)) + 1 << min(shift - 1 - power, 27)
         parts += [(odd, np.full(40, 1 << power)), (odd + 1, np.full(40, (1 << power) - 1))]
+        root = 1 << min((shift - 1) // 2, 30)
+        parts.append((np.array([root - 1, 1 - root]), np.full(2, root + 1)))
         factor = draw.integers(2**29, 2**31 - 1, (60,))
         tie = (2 * draw.integers(0, max((2**59 >> shift) - 1, 0) if shift > 28 else 2**29, (60,)) + 1) << shift - 1
         parts.append((draw.signed(factor), (tie // factor + draw.integers(0, 1, (60,))).clip(max=type.maximum)))
@@ -191,8 +194,11 @@ def line_values(case: Case) -> Iterator[Vector]:
             totals = input.cumsum(axis=1)
             input = input[((totals >= type.minimum) & (totals <= type.maximum)).all(axis=1)]
         if owner == "max_pool2d":
-            return sheet.add(case.but(input=input.T[None, None], kernel=(1, 3), pad=(0, 0, 0, 0)))
-        return sheet.add(case.but(input=input, axis=1))
+            sheet.add(case.but(input=input.T[None, None], kernel=(1, 3)))
+        else:
+            sheet.add(case.but(input=input, axis=1))
+        if owner == "reduce_sum":  # long enough for a narrow accumulator to stop growing
+            sheet.add(case.shaped(1, 900).but(input=Of(positive)), "long")
 
     yield valid(case, "values", "values", f"{WHY} Each comes first, last and between others.", add)
 

@@ -34,7 +34,6 @@ class Vector:
     rule: Rule | None = None  # the rule that it breaks or, for a boundary, only just keeps
     also: tuple[str, ...] = ()  # the ids of the rules that cannot help breaking with it
     target: Target = DEFAULT_TARGET
-    test_set: int | None = None  # which of Appendix A's data sets it holds
     seed: int = 0
 
     @property
@@ -72,21 +71,16 @@ class Vector:
         """The outputs by name, or none unless the vector is valid. Other floats may be as good: see `check`."""
         return {name: output.data for name, output in self.result.outputs.items()}
 
-    @property
-    def passes_level(self) -> bool:
-        """Whether it goes beyond a limit of its level, so that at another level it has another verdict."""
-        return self.verdict != Verdict.VALID and any(
-            {"MAX_LOG2_SIZE", "MAX_NESTING"} & finding.values.keys()
-            or finding.rule.kind == "LEVEL_CHECK"
-            or any(getattr(value, "rank", 0) > self.target.level.MAX_RANK for value in finding.values.values())
-            for finding in self.result.findings
-        )
+    def holds_for(self, target: Target) -> bool:
+        """Whether the checks that need no data find the same for a target as they do for the vector's own."""
+        own, other = ({x.rule for x in self._built[0].check(each).findings} for each in (self.target, target))
+        return own == other
 
     @cached_property
     def needs(self) -> tuple[set[str], set[str]]:
         """The profiles, of which an implementation must have one, and the extensions, of which it must have all."""
         profiles, extensions = set(PROFILES), set[str]()
-        for plan in self.graph.plans(self.target):
+        for plan in self._built[0].plans(self.target):
             for use in [step.use for step in (*plan.steps, *plan.constant_steps) if step.use]:
                 needed = {
                     a.choices.get(use.attributes.get(name, ""))

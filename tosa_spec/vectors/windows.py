@@ -8,7 +8,7 @@ import numpy as np
 from tosa_spec.numerics import INT8, Array, Type
 from tosa_spec.pseudocode import Shape
 from tosa_spec.vectors.case import Case, Of
-from tosa_spec.vectors.draws import Draw, between, mixed, one_of, spread, tame
+from tosa_spec.vectors.draws import Draw, between, mixed, one_of, positive, spread, tame
 from tosa_spec.vectors.vector import Vector, valid
 
 CONVOLUTIONS = ("conv2d", "conv3d", "depthwise_conv2d", "transpose_conv2d")
@@ -57,56 +57,73 @@ def slid(case: Case, name: str) -> Case:
 
 
 def _sprinkled(draw: Draw, type: Type, shape: Shape) -> Array:
-    """For a sum: the first batch is ordinary, and the others have an infinity or two, a NaN, zeros and subnormals."""
-    if not type.is_float:
-        return mixed(draw, type, shape)
-    values = tame(draw, type, shape)
-    special = [np.nan, 0.0, -0.0, type.normal_min / 2, *([np.inf, -np.inf] if type.has_infinity else [])]
-    places = draw.order((values[1:].size,))[: len(special)]
-    values[1:].flat[places] = special[: len(places)]
+    """The first batch is ordinary, and the others have a NaN, infinities, zeros and a subnormal."""
+    values, special = tame(draw, type, shape), _special(type)
+    values[1:].flat[draw.order((values[1:].size,))[: len(special)]] = special
     return values
+
+
+def _special(type: Type) -> list[float]:
+    return [np.nan, 0.0, -0.0, type.normal_min / 2, 1, -2, *([np.inf, -np.inf] if type.has_infinity else [])]
 
 
 def _quantized(case: Case, turn: int) -> Case:
     """With zero points, from either end of the range and between, wherever the types allow them."""
-    names = [name for name in case.operator.inputs if name.endswith("_zp") and case.type_of(name) is INT8]
     pair = ((-128, 127), (37, -90), (127, -128), (-3, 11))[turn % 4]
-    return case.but(**dict(zip(names, pair, strict=False)))
+    given = zip([name for name in case.operator.inputs if name.endswith("_zp")], pair, strict=False)
+    return case.but(**{name: value for name, value in given if case.type_of(name) is INT8})
 
 
 def _bias(draw: Draw, type: Type, shape: Shape) -> Array:
-    return (
-        tame(draw, type, shape)
-        if type.is_float
-        else draw.signed(draw.integers(type.maximum // 8, type.maximum // 2, shape))
-    )
+    """An integer one needs nearly all the bits of its type."""
+    if type.is_float:
+        return tame(draw, type, shape)
+    return draw.signed(draw.integers(type.maximum // 8, type.maximum // 2, shape))
 
 
 def sum_values(case: Case, turn: int) -> Iterator[Vector]:
     """For the convolutions, AVG_POOL2D and MATMUL."""
-    first, *others = case.operator.inputs
-    geometry = case.but(H=5, C=7) if first == "A" else slid(case, ("uneven", "mirrored")[turn % 2])
-    operands = {first: Of(_sprinkled), others[0]: Of(tame if case.type.is_float else mixed), "bias": Of(_bias)}
-    operands.pop("input_zp", None)
-    why = "The limits of integers and zero points; NaN, infinities and subnormals in the second batch of floats."
-    yield valid(_quantized(geometry.but(**operands), turn), "values", "values", why)
-    if not case.type.is_float and case.row.types.get("weight_t", INT8) is INT8:
-        yield _long_sum(case)
+    factors = [name for name, argument in case.operator.inputs.items() if len(argument.dims or ()) > 1]
+    ordinary = case.but(H=5, C=7) if "A" in factors else slid(case, ("uneven", "mirrored")[turn % 2])
+    ordinary = ordinary.but(**dict.fromkeys(factors, Of(tame if case.type.is_float else mixed)), bias=Of(_bias))
+    nodes = {"ordinary": _quantized(ordinary, turn)}
+    if case.type.is_float and len(factors) == 1:
+        nodes["ordinary"] = ordinary.but(input=Of(_sprinkled))
+    elif case.type.is_float:
+        nodes["special"] = _special_products(case)
+    if case.row.types.get("acc_t", case.type_of("output")) is not case.type:
+        nodes["long"] = _long_sum(case, factors)
+    why = (
+        "The limits of integers and zero points, special floats in every pairing, and a sum that needs the accumulator."
+    )
+    yield valid(case, "values", "values", why, nodes)
 
 
-def _long_sum(case: Case) -> Vector:
-    """Terms of one sign and nearly the largest size, so that a float32 or a narrow accumulator loses some of the sum."""
-    first, second, *_ = case.operator.inputs
-    terms: dict[str, Any] = {"N": 1, "ID": 1, "KD": 1, "IH": 23, "KH": 23, "IW": 27, "KW": 27, "IC": 1, "C": 3, "M": 1}
-    terms[first] = Of(between(case.type.maximum - 20, case.type.maximum))
-    if second != "input_zp":
-        terms[second] = Of(between(-128, -120))
+def _special_products(case: Case) -> Case:
+    """Sums of two terms, of which the first is each special value times each. There is no padding to multiply."""
+    special = _special(case.type)
+    left, right = (np.stack([special, np.ones(len(special))], axis=1) for _ in range(2))
+    left[-1, 1] = -left[-1, 0]  # the two terms cancel, to NaN if they are infinite
+    count, ones = len(special), (1,) * (3 if case.operator.owner == "conv3d" else 2)
     if case.operator.owner == "matmul":
-        terms |= {"C": 621, "H": 2, "W": 3}
-    elif case.operator.owner == "transpose_conv2d":
-        terms |= {"IH": 1, "KH": 1, "IW": 2, "KW": 2, "IC": 621, "OC": 2}
-    why = "A sum of 621 large terms, which neither float32 nor a narrower accumulator holds."
-    return valid(_quantized(case.but(**terms), 0 if second != "input_zp" else 3), "long-sum", "values", why)
+        return case.but(A=left[None], B=right.T[None])
+    case = case.but(local_bound=True)  # or one infinite input would lift the bound on every output
+    if case.operator.owner == "depthwise_conv2d":
+        return case.but(input=left[None, :, :, None], weight=right.T[None, :, None, :])
+    return case.but(input=left.reshape(*ones, count, 2), weight=right.reshape(count, *ones, 2))
+
+
+def _long_sum(case: Case, factors: list[str]) -> Case:
+    """621 terms of one sign, so that a narrow accumulator loses some of the sum, as float32 does of an integer one."""
+    terms: dict[str, Any] = {"N": 1, "ID": 1, "KD": 1, "IH": 23, "KH": 23, "IW": 27, "KW": 27, "IC": 1, "OC": 1}
+    terms |= {"C": 621, "H": 1, "W": 3} if "A" in factors else {"C": 3, "M": 1}
+    if case.operator.owner == "transpose_conv2d":
+        terms |= {"IH": 1, "KH": 1, "IW": 2, "KW": 1, "IC": 621}
+    for name, sign in zip(factors, (1, -1), strict=False):
+        type = case.type_of(name)
+        near_limit = sorted((sign * type.maximum, sign * (type.maximum - type.maximum // 16)))
+        terms[name] = Of(positive if type.is_float else between(*near_limit))
+    return _quantized(case.but(**terms), 0 if len(factors) > 1 else 3)
 
 
 def window_shapes(case: Case) -> Iterator[Vector]:
@@ -155,16 +172,12 @@ def matrix_shapes(case: Case) -> Iterator[Vector]:
 
 
 def transform_values(case: Case) -> Iterator[Vector]:
-    sizes = ((1, 1), (1, 8), (4, 1), (2, 2), (4, 16), (8, 2))[:: 3 if case.settings.get("local_bound") else 1]
+    sizes = ((4, 16), (8, 2), (1, 1), (1, 8), (4, 1), (2, 2))[: 2 if case.settings.get("inverse") else None]
     nodes = {f"h{H}_w{W}": case.but(H=H, W=W) for H, W in sizes}
     yield valid(case, "shapes", "shapes", "Square, flat and tall images, down to one pixel.", nodes)
-    if not case.settings.get("local_bound"):
-        yield valid(
-            case.but(N=7, input_real=Of(_one_special_each)),
-            "values",
-            "values",
-            "A NaN, an infinity, zeros and subnormals, each in a batch of its own.",
-        )
+    case = case.but(local_bound=True)  # or one infinite input would lift the bound on every output
+    why = "A NaN, each infinity, zeros and subnormals, each in a batch of its own."
+    yield valid(case, "values", "values", why, case.but(N=7, input_real=Of(_one_special_each)))
 
 
 def _one_special_each(draw: Draw, type: Type, shape: Shape) -> Array:

@@ -76,7 +76,7 @@ def type_row(case: Case) -> Iterator[Probe]:
     other = INT16 if case.type is not INT16 and not case.type.is_float else FP32 if case.type is not FP32 else FP16
     if len(tensors) > 1 and operator.inputs[tensors[-1]].kind == "tensor":
         yield outside(remade(case, tensors[-1], type=other), "inputs-differ")
-    elif "in_out_t" in row.types and (not probes or len(operator.rows) > 4):
+    elif "in_out_t" in row.types and (not probes or not operator.rank_limited):
         yield outside(case.giving(type=other), "output-differs")
 
 
@@ -194,17 +194,22 @@ def empty(case: Case) -> Iterator[Probe]:
 
 @breaks("pad.tensor-size", "tile.tensor-size")
 def too_large(case: Case) -> Iterator[Probe]:
-    side = 1 << LEVEL.MAX_LOG2_SIZE // 2
+    """So far over the limit that an implementation without the check fails at once, and does not fill the memory."""
+    side = 1 << 24
     yield outside(case.on(INT16).shaped(1, 1).but(padding=(0, side - 1, side - 1, 0), multiples=(side, side)))
 
 
 @breaks("custom.tensor-size")
 def custom_too_large(case: Case) -> Iterator[Probe]:
-    yield outside(case.giving((1 << LEVEL.MAX_LOG2_SIZE - 2,)))
+    yield outside(case.giving((1 << 24, 1 << 24)))
 
 
 @breaks("max-list-size")
 def list_size(case: Case) -> Iterator[Probe]:
+    def keep_last_output(block: Block, node: Node) -> None:
+        del block.outputs[:-1]
+
+    case = replace(case, edit=keep_last_output)
     name = next(name for name, argument in case.operator.inputs.items() if argument.kind == "list")
     same = Of(between(7, 7), (1,), None if case.row.types else INT32)
     yield outside(case.shaped(1).but(**{name: [same] * (LEVEL.MAX_TENSOR_LIST_SIZE + 1)}))

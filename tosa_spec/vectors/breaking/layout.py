@@ -19,19 +19,19 @@ def axis_range(case: Case) -> Iterator[Probe]:
     last = {"argmax": (2,), "concat": (2, 6), "reverse": (2, 3)}.get(case.operator.owner, (2, 1))
     yield outside(case.but(axis=-1).giving(last), "negative")
     yield outside(case.but(axis=2).giving(case.shape), "rank")
-    yield inside({"first": case.but(axis=0), "last": case.but(axis=1)}, row=case.row)
+    yield inside(case.but(axis=1))
 
 
 @breaks("ranks-differ")
 def ranks_differ(case: Case) -> Iterator[Probe]:
     """numpy would broadcast these."""
-    yield outside(remade(case.shaped(3, 3), _last(case), shape=(3,)).giving((3, 3)))
+    yield outside(replace(remade(case.shaped(3, 3), _last(case), shape=(3,)), held=(_last(case),)).giving((3, 3)))
 
 
 @breaks("not-broadcastable")
 def not_broadcastable(case: Case) -> Iterator[Probe]:
     """One size is a multiple of the other, as some libraries allow."""
-    yield outside(remade(case.shaped(2, 4), _last(case), shape=(2, 2)))
+    yield outside(replace(remade(case.shaped(2, 4), _last(case), shape=(2, 2)), held=(_last(case),)))
 
 
 @breaks("no-inputs")
