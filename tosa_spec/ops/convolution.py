@@ -122,7 +122,8 @@ def conv2d(
 ) -> Deferred:  # fmt: skip
     """At each position, take the dot product of a window with each filter, and add its bias."""
     kernel = weight.sizes["KH"], weight.sizes["KW"]
-    patches = windows(less_zero_point(input, input_zp), "HW", kernel, pad, stride, dilation)  # N OH OW KH KW IC
+    # The patches have dimensions N OH OW KH KW IC.
+    patches = windows(less_zero_point(input, input_zp), "HW", kernel, pad, stride, dilation)
     acc = dot(patches, less_zero_point(weight, weight_zp), over=("KH", "KW", "IC"), acc_t=acc_t)
     return add_bias(acc, bias)
 
@@ -145,7 +146,8 @@ def conv3d(
 ) -> Deferred:  # fmt: skip
     """Convolve a volume: the window also has depth, and also moves through it."""
     kernel = weight.sizes["KD"], weight.sizes["KH"], weight.sizes["KW"]
-    patches = windows(less_zero_point(input, input_zp), "DHW", kernel, pad, stride, dilation)  # N OD OH OW KD KH KW IC
+    # The patches have dimensions N OD OH OW KD KH KW IC.
+    patches = windows(less_zero_point(input, input_zp), "DHW", kernel, pad, stride, dilation)
     acc = dot(patches, less_zero_point(weight, weight_zp), over=("KD", "KH", "KW", "IC"), acc_t=acc_t)
     return add_bias(acc, bias)
 
@@ -170,7 +172,8 @@ def depthwise_conv2d(
 ) -> Deferred:  # fmt: skip
     """Convolve each channel by itself with M filters. Filter m of channel c makes output channel c * M + m."""
     kernel = weight.sizes["KH"], weight.sizes["KW"]
-    patches = windows(less_zero_point(input, input_zp), "HW", kernel, pad, stride, dilation)  # N OH OW KH KW C
+    # The patches have dimensions N OH OW KH KW C.
+    patches = windows(less_zero_point(input, input_zp), "HW", kernel, pad, stride, dilation)
     acc = dot(patches, less_zero_point(weight, weight_zp), over=("KH", "KW"), acc_t=acc_t)  # C and M join as OC
     return add_bias(acc, bias)
 
@@ -210,6 +213,7 @@ def transpose_conv2d(
 ) -> Deferred:  # fmt: skip
     """Lay down a copy of each filter for each input element, a stride apart, and sum where they overlap."""
     kernel = weight.sizes["KH"], weight.sizes["KW"]
-    patches = transposed_windows(less_zero_point(input, input_zp), "HW", kernel, out_pad, stride)  # N OH OW KH KW IC
+    # The patches have dimensions N OH OW KH KW IC.
+    patches = transposed_windows(less_zero_point(input, input_zp), "HW", kernel, out_pad, stride)
     acc = dot(patches, less_zero_point(weight, weight_zp), over=("KH", "KW", "IC"), acc_t=acc_t)
     return add_bias(acc, bias)

@@ -57,7 +57,7 @@ def check_length(operand: Shape, expected: int) -> None:
 
 def concat_shape(input1: Sequence[Layout], axis: int) -> Shape:
     shapes = [input.shape for input in input1]
-    error_if(not input1, NO_INPUTS)
+    error_if(not input1, NO_INPUTS, input1=input1)
     error_if(len({input.rank for input in input1}) > 1, RANKS_DIFFER, shapes=shapes)
     stop_on_error()
     check_axis(input1[0], axis)

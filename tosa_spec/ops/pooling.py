@@ -87,7 +87,8 @@ def avg_pool2d(
     *, kernel: Shape, stride: Shape, pad: Shape, in_out_t: Type, acc_t: Type,
 ) -> Deferred:  # fmt: skip
     """Average each window. Padding is neither summed nor counted."""
-    patches = windows(less_zero_point(input, input_zp), "HW", kernel, pad, stride)  # N OH OW KH KW C
+    # The patches have dimensions N OH OW KH KW C.
+    patches = windows(less_zero_point(input, input_zp), "HW", kernel, pad, stride)
     return average(window_total(patches, acc_t), patches.count(), output_zp, in_out_t)
 
 
@@ -105,5 +106,6 @@ def avg_pool2d(
 )  # fmt: skip
 def max_pool2d(input: Tensor, *, kernel: Shape, stride: Shape, pad: Shape, nan_mode: str) -> Tensor:
     """Take the largest element of each window. Padding holds no element, so it never wins."""
-    patches = windows(input, "HW", kernel, pad, stride)  # N OH OW KH KW C
+    # The patches have dimensions N OH OW KH KW C.
+    patches = windows(input, "HW", kernel, pad, stride)
     return window_maximum(patches, MAXIMUM[nan_mode])

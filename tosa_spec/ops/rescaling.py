@@ -54,14 +54,14 @@ def mul_t(attributes: Mapping[str, Any]) -> Type:
 
 
 def check_ends(in_t: Type, out_t: Type, scale32: bool, input_unsigned: bool, output_unsigned: bool) -> None:
-    error_if(scale32 and in_t is INT48, INT48_SCALE32)
-    error_if(input_unsigned and output_unsigned, BOTH_UNSIGNED)
+    error_if(scale32 and in_t is INT48, INT48_SCALE32, in_t=in_t, scale32=scale32)
+    error_if(input_unsigned and output_unsigned, BOTH_UNSIGNED, input_unsigned=True, output_unsigned=True)
     wide = max(in_t.bits, out_t.bits) > 16
     error_if(wide and (input_unsigned or output_unsigned), UNSIGNED_TOO_WIDE, in_t=in_t, out_t=out_t)
 
 
 def check_rounding(scale32: bool, rounding_mode: str) -> None:
-    error_if(rounding_mode == "DOUBLE_ROUND" and not scale32, DOUBLE_ROUND_SCALE16)
+    error_if(rounding_mode == "DOUBLE_ROUND" and not scale32, DOUBLE_ROUND_SCALE16, scale32=scale32)
 
 
 def allowed_zero_point(zero_point: int, type: Type, unsigned: bool) -> bool:
@@ -80,7 +80,7 @@ def check_output_zp(output_zp: int, out_t: Type, output_unsigned: bool) -> None:
 
 
 def check_channels(input: Layout, multiplier: Layout, per_channel: bool) -> None:
-    error_if(per_channel and input.rank == 0, NO_CHANNELS)
+    error_if(per_channel and input.rank == 0, NO_CHANNELS, input=input)
     stop_on_error()
     channels = input.shape[-1] if per_channel else 1
     error_if(multiplier["NC"] != channels, CHANNEL_COUNT, NC=multiplier["NC"], expected=channels)

@@ -35,6 +35,7 @@ class Centred:
 
 
 def less_zero_point(tensor: Tensor, zero_point: float) -> Centred:
+    """Subtract the zero point from each element, exactly. This comes before padding, so padding adds nothing."""
     return Centred(tensor, zero_point)
 
 

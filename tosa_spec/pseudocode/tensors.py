@@ -32,6 +32,7 @@ def numbered_dims(rank: int) -> tuple[str, ...]:
 
 
 def numbered(data: Array) -> Tensor:
+    """An array as a tensor whose dimensions are D0, D1 and so on."""
     return named(numbered_dims(data.ndim), data)
 
 

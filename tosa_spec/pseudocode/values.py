@@ -51,6 +51,7 @@ def require_between(value: Value, low: Value, high: Value, rule: Rule) -> Value:
 
 
 def where(condition: Value, if_true: Value, if_false: Value) -> Value:
+    """One value where the condition holds, and the other where it does not."""
     if not isinstance(condition, Symbol):
         return (
             (if_true if condition else if_false) if np.ndim(condition) == 0 else np.where(condition, if_true, if_false)
