@@ -28,7 +28,9 @@ sphinx:
   recursive_update: true
   config:
     autodoc_member_order: bysource
+    autodoc_preserve_defaults: true
     autodoc_typehints: none
+    default_role: literal
     html_show_copyright: false
     html_static_path: [book/static]
     html_theme_options:
@@ -37,6 +39,7 @@ sphinx:
       pygments_dark_style: github-dark
       search_bar_text: Search for an operator or a rule
       use_fullscreen_button: false
+    toc_object_entries: false
     myst_heading_anchors: 4
     nb_execution_raise_on_error: false
     nb_execution_show_tb: true

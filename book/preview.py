@@ -13,7 +13,7 @@ from book.browser import LOOKS, chromium
 PIECE = 2000  # pixels
 
 # What Sphinx says only because the other pages are missing, and what a kernel says as it starts.
-EXPECTED = ("xref_missing", "Unknown source document", "local id not found", "[IPKernelApp]")
+EXPECTED = ("xref_missing", "Unknown source document", "unknown document", "local id not found", "[IPKernelApp]")
 
 
 @click.command()
@@ -40,11 +40,12 @@ def main(files: tuple[Path, ...], looks: tuple[str, ...]) -> None:
             tab = browser.new_page(**LOOKS[look])
             for page in pages:
                 tab.goto((folder / "_build" / "html" / f"{page}.html").as_uri())
-                photograph(tab, folder / f"{Path(page).name}-{look}")
+                photograph(tab, folder / f"{'-'.join(page.split('/')[1:])}-{look}")
 
 
 def photograph(tab: Page, stem: Path) -> None:
     """The article, in pieces that are short enough to read."""
+    tab.wait_for_function("document.getAnimations().length === 0")  # the sidebar slides, and moves the article
     box = tab.locator("article.bd-article").bounding_box()
     assert box
     for at, top in enumerate(range(0, int(box["height"]), PIECE), 1):

@@ -1,12 +1,15 @@
 """Parts of pages that come from the code. A line `<!-- insert: name word... -->` calls the function of that name."""
 
+import inspect
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from types import FunctionType
 
 from sphinx.application import Sphinx
 
 from book import ROOT
+from tosa_spec import tflite
 from tosa_spec.display.markup import code, paragraphs, table
 from tosa_spec.display.rules import rule_list, sentence
 from tosa_spec.display.sources import PRIMITIVES, source
@@ -17,9 +20,10 @@ from tosa_spec.pseudocode import Operator, Rule
 from tosa_spec.pseudocode.declaration import reached
 from tosa_spec.pseudocode.target import EXTENSIONS, PROFILES
 
-RULES = [*GRAPH_RULES, *(rule for operator in OPERATORS.values() for rule in operator.rules)]
+RULES = [*GRAPH_RULES, *(rule for operator in OPERATORS.values() for rule in operator.rules), *tflite.RULES]
 INSERT = re.compile(r"^<!-- insert: (\w+)(.*) -->$", re.MULTILINE)
 MOST_USERS = 12  # a longer list of operators is folded
+MOST_LINES = 10  # and so is a longer primitive
 
 
 def expand(app: Sphinx, page: str, text: list[str]) -> None:
@@ -64,12 +68,23 @@ def primitives(*modules: str) -> str:
     """The primitives of some modules of tosa_spec.pseudocode."""
     reach = {operator: reached(*operator.functions) for operator in OPERATORS.values()}
     sections = []
-    for name, function in PRIMITIVES.items():
-        if function.__module__.rpartition(".")[2] in modules:
+    for module in modules:
+        functions = [each for each in PRIMITIVES.values() if each.__module__ == f"tosa_spec.pseudocode.{module}"]
+        for function in sorted(functions, key=lambda function: function.__code__.co_firstlineno):
             users = [operator for operator in reach if function in reach[operator]]
             used = f"Used by {_names(users) if len(users) <= MOST_USERS else f'{len(users)} operators'}."
-            sections += [f"### {code(name)}", source(function), used if users else ""]
+            sections += [f"### {code(function.__name__)}", _primitive(function), used if users else ""]
     return paragraphs(*sections)
+
+
+def _primitive(function: FunctionType) -> str:
+    """A long one is mostly about speed, so its docstring comes first and its source is folded."""
+    listing = source(function)
+    if listing.count("\n") <= MOST_LINES:
+        return listing
+    call = f"{function.__name__}({', '.join(inspect.signature(function).parameters)})"
+    folded = paragraphs("<details><summary>Source</summary>", listing, "</details>")
+    return paragraphs(code(call), inspect.getdoc(function) or "", folded)
 
 
 def _cell(operator: Operator, feature: str) -> str:
