@@ -103,7 +103,8 @@ def _bounds(use: Use, inputs: Sequence[Array]) -> list[Array]:
         bounds = [error / (sqrt(unit) * base) if constants.get("bound_as_magnitude") else error / unit - base]
     else:
         return []
-    return [np.broadcast_to(bound, (use.outputs or ())[0].shape).astype(np.float64) for bound in bounds]
+    pairs = zip(bounds, use.outputs or (), strict=True)
+    return [np.broadcast_to(bound, output.shape).astype(np.float64) for bound, output in pairs]
 
 
 def _error(rule: ErrorBound, use: Use, inputs: Sequence[Array], **replaced: float) -> Any:

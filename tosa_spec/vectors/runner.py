@@ -77,7 +77,7 @@ class Runner:
 
     def run(self, case: Case) -> Outcome:
         """Whatever goes wrong fails this test and no other."""
-        began, outcome = perf_counter(), Outcome(case.name)
+        began, outcome = perf_counter(), Outcome(case.name, case.path)
         try:
             own = self.implementation is None
             trial = Trial.read(case.path, self.target if own else DEFAULT_TARGET, self.limits)
@@ -131,7 +131,9 @@ class Runner:
 
 
 def _killed(case: Case) -> Outcome:
-    return Outcome(case.name, failure="the process that ran it crashed or was killed, perhaps for lack of memory")
+    return Outcome(
+        case.name, case.path, failure="the process that ran it crashed or was killed, perhaps for lack of memory"
+    )
 
 
 def run_tests(

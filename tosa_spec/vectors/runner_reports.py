@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
@@ -13,7 +14,8 @@ _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 @dataclass(frozen=True)
 class Outcome:
-    test: str
+    test: str  # the folder, relative to the path under which it was found
+    path: Path
     verdict: str = "refused"  # the implementation's, or "refused" if it gave none
     failure: str | None = None  # why the test failed
     skipped: str | None = None  # why it was not run
@@ -22,6 +24,10 @@ class Outcome:
     rule: str | None = None  # the one that the test breaks
     seconds: float = 0.0
     internal_fault: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.path.resolve().name if self.test == "." else self.test
 
     @property
     def passed(self) -> bool:
@@ -35,8 +41,8 @@ class Outcome:
 
     def __repr__(self) -> str:
         if self.failure:
-            return f"FAIL {self.test}: {self.failure}"
-        return f"SKIP {self.test}: {self.skipped}" if self.skipped else f"PASS {self.test}"
+            return f"FAIL {self.name}: {self.failure}"
+        return f"SKIP {self.name}: {self.skipped}" if self.skipped else f"PASS {self.name}"
 
 
 @dataclass(frozen=True)
@@ -88,7 +94,7 @@ class Summary:
         )
         for outcome in self.outcomes:
             case = _element(
-                suite, "testcase", classname=outcome.operator, name=outcome.test, time=f"{outcome.seconds:.3f}"
+                suite, "testcase", classname=outcome.operator, name=outcome.name, time=f"{outcome.seconds:.3f}"
             )
             if outcome.failure:
                 _element(case, "failure", message=outcome.failure.splitlines()[0]).text = _legal(outcome.failure)

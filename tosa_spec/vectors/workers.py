@@ -1,10 +1,12 @@
 """Spreading work over processes."""
 
+import multiprocessing
+import os
 import signal
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from queue import SimpleQueue
-from threading import Lock
+from threading import Lock, Thread
 from typing import TypeVar
 
 import joblib
@@ -63,6 +65,14 @@ def _prepare(threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     for pool in ThreadpoolController().lib_controllers:
         pool.set_num_threads(min(threads, pool.num_threads))
+    Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    """A worker whose parent is killed would wait for ever, and hold its output open."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _interruptible(function: Callable[[Item], Answer], item: Item) -> Answer:
