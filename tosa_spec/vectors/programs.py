@@ -15,6 +15,8 @@ from tosa_spec.vectors.sheet import Sheet
 from tosa_spec.vectors.usual import passing, taking
 from tosa_spec.vectors.vector import Vector, valid
 
+ANY = Of()
+
 
 def _combining(operator: str, layouts: list[Layout]) -> Graph:
     """Two results, in an order that tells: the operator on both inputs, and then the first input."""
@@ -99,7 +101,7 @@ def _first(layouts: list[Layout]) -> Graph:
     return builder.build(builder.identity(go))
 
 
-def declare(sheet: Sheet, type: Type, shape: Shape, name: str = "state", initial: Any = Of()) -> None:  # noqa: B008
+def declare(sheet: Sheet, type: Type, shape: Shape, name: str = "state", initial: Any = ANY) -> None:
     value = None if initial is None else sheet.operand(initial, type, shape)
     sheet.builder.variable(name=name, var_shape=shape, type=type, initial_value=value, outputs=[])
 
@@ -108,7 +110,7 @@ def read(sheet: Sheet, type: Type, shape: Shape, name: str = "state") -> None:
     sheet.outputs.append(sheet.builder.variable_read(name=name, outputs=[(type, shape)]))
 
 
-def write(sheet: Sheet, type: Type, shape: Shape, name: str = "state", given: Any = Of()) -> None:  # noqa: B008
+def write(sheet: Sheet, type: Type, shape: Shape, name: str = "state", given: Any = ANY) -> None:
     value = sheet.feed(f"written_{len(sheet.inputs)}", type, given, shape)
     sheet.builder.variable_write(value, name=name, outputs=[])
 

@@ -18,17 +18,23 @@ BROADCASTS = ("", "a", "b", "a b", "bc -", "b ac b", "- ab c b", "a b - bc a", "
 
 
 def ranks(case: Case, every: bool) -> Iterator[Vector]:
-    """For an operator that takes tensors of any rank: every rank, or just three."""
+    """For an operator that takes tensors of any rank: every rank, or just the lowest, the highest and few between."""
     inputs = {name: argument for name, argument in case.operator.inputs.items() if not argument.constant}
     if len(inputs) > 1:
         patterns = list(enumerate(BROADCASTS))[:: 1 if every else 4]
         nodes = {f"rank{len(each.split())}_{at}": _broadcast(case, list(inputs), each, at) for at, each in patterns}
-        yield valid(case, "broadcasts", "shapes", "Ranks 0 to 6, with each input stretched, or both.", nodes)
+        yield valid(case, "broadcasts", "shapes", "From rank 0 to rank 6, with either input stretched, or both.", nodes)
     else:
         shapes = SHAPES[min((argument.min_rank for argument in inputs.values()), default=0) :]
-        shapes = shapes if every else (shapes[0], SHAPES[3], SHAPES[6])
+        shapes = shapes if every else (shapes[0], SHAPES[6])
         nodes = {f"rank{len(shape)}": _ranked(case.shaped(*shape)) for shape in shapes}
-        yield valid(case, "ranks", "shapes", f"Ranks {len(shapes[0])} to 6.", nodes | (_further(case) if every else {}))
+        yield valid(
+            case,
+            "ranks",
+            "shapes",
+            f"Ranks {', '.join(str(len(shape)) for shape in shapes)}.",
+            nodes | (_further(case) if every else {}),
+        )
 
 
 def _broadcast(case: Case, tensors: list[str], pattern: str, turn: int) -> Case:

@@ -145,7 +145,7 @@ def _shapes(case: Case, every: bool) -> Iterator[Vector]:
         return shapes.ranks(case, every)
     if case.operator.owner == "resize":
         return iter(())  # every row has every sampling
-    return windows.window_shapes(case) if "IH" in dims else windows.matrix_shapes(case)
+    return (windows.window_shapes if "IH" in dims else windows.matrix_shapes)(case, every)
 
 
 def _large(owner: str, size: int | None) -> Iterator[Vector]:

@@ -126,8 +126,10 @@ def _long_sum(case: Case, factors: list[str]) -> Case:
     return _quantized(case.but(**terms), 0 if len(factors) > 1 else 3)
 
 
-def window_shapes(case: Case) -> Iterator[Vector]:
+def window_shapes(case: Case, every: bool) -> Iterator[Vector]:
     nodes = {name: _quantized(slid(case, name), turn + 1) for turn, name in enumerate(SLIDES)}
+    if not every:
+        nodes = {name: nodes[name] for name in ("mirrored", "pointwise", "overhanging")}
     if case.operator.owner == "max_pool2d":
         # Padding that was taken for 0 would win here.
         nodes["negative"] = slid(case, "same").but(input=Of(between(-100, -1)))
@@ -160,15 +162,15 @@ def resize_values(case: Case) -> Iterator[Vector]:
     yield valid(case, "samplings", "values", why, nodes)
 
 
-def matrix_shapes(case: Case) -> Iterator[Vector]:
+def matrix_shapes(case: Case, every: bool) -> Iterator[Vector]:
     """For MATMUL, GATHER and SCATTER: each dimension in turn is 1, and then all are alike."""
     dims = dict.fromkeys(dim for argument in case.operator.inputs.values() for dim in argument.dims or ())
-    nodes = {f"single_{dim}": case.but(**{"W": 1} if dim == "K" else {}).but(**{dim: 1}) for dim in dims}
+    nodes = {f"single_{dim}": case.but(**{"W": 1} if dim == "K" else {}).but(**{dim: 1}) for dim in dims if every}
     nodes["square"] = case.but(**dict.fromkeys(dims, 4))
     if "K" in dims:
         nodes["long"] = case.but(N=1, K=300, C=1, W=300 if case.operator.owner == "scatter" else 400)
     nodes = {name: _quantized(node, turn) for turn, (name, node) in enumerate(nodes.items())}
-    yield valid(case, "shapes", "shapes", "Each dimension in turn has size 1, and then all have one size.", nodes)
+    yield valid(case, "shapes", "shapes", "Dimensions of size 1, and dimensions that all have one size.", nodes)
 
 
 def transform_values(case: Case) -> Iterator[Vector]:

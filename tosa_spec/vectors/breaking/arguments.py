@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from tosa_spec.graph import Block, Node
 from tosa_spec.numerics import BOOL, FP16, FP32, INT8, INT16, INT32, INT48, SHAPE
@@ -18,11 +19,11 @@ TOO_DEEP = (1,) * (LEVEL.MAX_RANK - 1) + (2, 3)
 LIKELY_TYPES = (INT8, INT16, INT32, FP32, FP16, BOOL, INT48)
 
 
-def remade(case: Case, name: str, **changes: object) -> Case:
+def remade(case: Case, name: str, **changes: Any) -> Case:
     """With an operand of another shape or type, whose values are as they would have been."""
     default = Of(between(0, 0)) if case.operator.inputs[name].kind == "scalar" else Of()
     given = {**usual(case), **case.settings}.get(name, default)
-    return case.but(**{name: replace(given if isinstance(given, Of) else default, **changes)})  # type: ignore[arg-type]
+    return case.but(**{name: replace(given if isinstance(given, Of) else default, **changes)})
 
 
 @breaks("operand-count")
@@ -64,8 +65,7 @@ def type_row(case: Case) -> Iterator[Probe]:
     variables += [a.binds for a in operator.attributes.values() if a.binds]
     probes = []
     for variable in dict.fromkeys(variables):
-        others = (type for type in LIKELY_TYPES if type.is_float == row.types[variable].is_float)
-        for type in (*others, *LIKELY_TYPES):
+        for type in (FP32, INT32, *LIKELY_TYPES) if row.types[variable].is_float else LIKELY_TYPES:
             if not matching_rows(
                 operator, {name: row.types[name] for name in variables} | {variable: type}, row.attributes
             ):
@@ -75,7 +75,7 @@ def type_row(case: Case) -> Iterator[Probe]:
     tensors = [name for name, argument in operator.inputs.items() if argument.type == "in_out_t"]
     other = INT16 if case.type is not INT16 and not case.type.is_float else FP32 if case.type is not FP32 else FP16
     if len(tensors) > 1 and operator.inputs[tensors[-1]].kind == "tensor":
-        yield outside(remade(case, tensors[-1], type=other), "inputs-differ")
+        yield outside(replace(remade(case, tensors[-1], type=other), held=(tensors[-1],)), "inputs-differ")
     elif "in_out_t" in row.types and (not probes or not operator.rank_limited):
         yield outside(case.giving(type=other), "output-differs")
 

@@ -112,7 +112,8 @@ def _zero_points(rule: str, *names: str) -> None:
             integer = next(each for each in rows if each.type_of(name) is not INT8)
             yield outside(integer.but(**{name: 1}), f"{name}-{integer.type_of(name)}")
             yield outside(case.on(FP32).but(**{name: 0.5}), f"{name}-fp32")
-        yield inside(case.on(FP32).but(**dict.fromkeys(names, -0.0)))
+        if rule == "input-zero-point":  # once for the operator, with all of its zero points
+            yield inside(case.on(FP32).but(**{name: -0.0 for name in case.operator.inputs if name.endswith("_zp")}))
 
 
 _zero_points("input-zero-point", "input_zp", "input1_zp", "A_zp", "B_zp")

@@ -1,6 +1,7 @@
 """Breaking the rules of convolutions, pools, transforms and RESIZE, along each dimension in turn."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import prod
 
 from tosa_spec.numerics import INT8, INT16, INT32
@@ -126,7 +127,7 @@ def partial_sum(case: Case) -> Iterator[Probe]:
     case = _line(case, 1, 1).but(
         H=1, W=1, bias=[0], **zero_points, **dict.fromkeys((first, second), Of(between(127, 127)))
     )
-    most = INT32.maximum // 255**2
+    case, most = replace(case, held=("bias",)), INT32.maximum // 255**2
     for probe, factors in ((outside, (337, 98)), (inside, (1321, 25))):
         assert prod(factors) == most + (probe is outside)
         spatial = dict(zip(("IH", "IW", "KH", "KW"), factors * 2, strict=True))

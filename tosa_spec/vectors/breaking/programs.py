@@ -6,9 +6,10 @@ from functools import partial
 
 from tosa_spec.graph import Block, Graph, Node
 from tosa_spec.numerics import BOOL, FP16, INT8, INT16, INT32, SHAPE, Type
-from tosa_spec.pseudocode import Layout, Shape, Target
+from tosa_spec.ops import GROUPS
+from tosa_spec.pseudocode import DEFAULT_TARGET, Layout, Shape, Target
 from tosa_spec.vectors.breaking.arguments import TOO_DEEP
-from tosa_spec.vectors.breaking.probe import BREAKERS, LEVEL, Probe, breaks, inside, outside
+from tosa_spec.vectors.breaking.probe import BREAKERS, LEVEL, Breaker, Probe, breaks, inside, outside
 from tosa_spec.vectors.case import Case, Of
 from tosa_spec.vectors.draws import between
 from tosa_spec.vectors.programs import declare, nested_graphs, read, write
@@ -78,43 +79,48 @@ def shape_in_list(case: Case) -> Iterator[Probe]:
     yield outside(add)
 
 
-def _using(owner: str, type: Type, shape: Shape, sheet: Sheet) -> None:
-    """Declare a variable, and use it with the operator."""
-    declare(
-        sheet, type, shape, initial=Of() if owner != "variable_write" and 0 < min(shape) <= max(shape) < 9 else None
-    )
+def _using(case: Case, type: Type, shape: Shape, sheet: Sheet) -> None:
+    """Declare a variable, and use it with the case's operator."""
+    owner = case.operator.owner
+    declare(sheet, type, shape, initial=None if owner == "variable_write" or 0 in shape else Of())
     if owner != "variable":
         (read if owner == "variable_read" else write)(sheet, type, shape)
 
 
-def _state_tables(owner: str) -> None:
-    """The rules from the tables of one of the variable operators."""
-
-    def register(rule: str, type: Type, shape: Shape, *also: str, **fields: Target) -> None:
-        others = (*also, *([] if owner == "variable" else [f"variable.{rule}"]))
-        if rule == "max-rank" and owner == "variable_write":
-            others = also
-        BREAKERS[f"{owner}.{rule}"] = lambda case: iter(
-            [outside(partial(_using, owner, type, shape), also=others, row=case.row, **fields)]
-        )
-
-    def miscounted(sheet: Sheet) -> None:
-        _using(owner, INT8, (2, 3), sheet)
-        extra = sheet.feed("surplus", INT8, Of(), (2, 3)).name
-        sheet.edits.append(
-            lambda graph: [setattr(x, "inputs", (*x.inputs, extra)) for x in graph.main.nodes if x.op == owner.upper()]
-        )
-
-    register("type-row", INT16, (2, 3))
-    register("unsupported", INT8, (2, 3), target=Target.of(without="variable"))
-    register("dimension-below-one", INT8, (0, 3))
-    register("max-rank", INT8, TOO_DEEP, *(() if owner == "variable" else ("rank",)))
-    BREAKERS[f"{owner}.rank"] = lambda case: iter(())
-    BREAKERS[f"{owner}.operand-count"] = lambda case: iter([outside(miscounted, row=case.row)])
+def _of_variables(rule: str) -> Callable[[Breaker], Breaker]:
+    return breaks(*(f"{operator.owner}.{rule}" for operator in GROUPS["variable"]))
 
 
-for _owner in ("variable", "variable_write", "variable_read"):
-    _state_tables(_owner)
+def _declared_as(rule: str, type: Type, shape: Shape, target: Target = DEFAULT_TARGET) -> None:
+    @_of_variables(rule)
+    def breaker(case: Case) -> Iterator[Probe]:
+        also = () if case.operator.owner == "variable" else (f"variable.{rule}",)
+        yield outside(partial(_using, case, type, shape), also=also, target=target, row=case.row)
+
+
+_declared_as("type-row", INT16, (2, 3))
+_declared_as("unsupported", INT8, (2, 3), Target.of(without="variable"))
+_declared_as("dimension-below-one", INT8, (0, 3))
+
+
+@_of_variables("max-rank")
+def variable_rank(case: Case) -> Iterator[Probe]:
+    # VARIABLE limits only the rank of an initial value, and a read needs one.
+    also = {"variable": (), "variable_write": ("rank",), "variable_read": ("rank", "variable.max-rank")}
+    yield outside(partial(_using, case, INT8, TOO_DEEP), also=also[case.operator.owner], row=case.row)
+
+
+@_of_variables("operand-count")
+def variable_operands(case: Case) -> Iterator[Probe]:
+    def add_operand(graph: Graph) -> None:
+        next(node for node in graph.main.nodes if node.op == case.operator.name).inputs += ("surplus",)
+
+    def add(sheet: Sheet) -> None:
+        _using(case, INT8, (2, 3), sheet)
+        sheet.feed("surplus", INT8, Of(), (2, 3))
+        sheet.edits.append(add_operand)
+
+    yield outside(add, row=case.row)
 
 
 def _steps(*rules: str, **programs: list[Callable[[Sheet], None]]) -> None:
