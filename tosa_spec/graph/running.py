@@ -64,6 +64,10 @@ class Graph:
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_plans": {}}
 
+    def sized_for(self, shapes: Mapping[str, Shape]) -> "Graph":
+        """The graph that runs on inputs of these shapes. Only a model that is lowered afresh for each gives another."""
+        return self
+
     def plan(
         self,
         target: Target = DEFAULT_TARGET,
