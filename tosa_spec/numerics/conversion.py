@@ -84,6 +84,7 @@ def exactly(values: Any, type: Type, what: str, *, rounding: bool = False) -> Ar
     if type.kind == "bool" and array.dtype.kind in "biu":
         # TOSA reads any non-zero byte as true, while numpy assumes 0 or 1.
         return np.asarray((array.view(np.uint8) if array.dtype.kind == "b" else array) != 0)
+    given = array.dtype
     array = array.astype(np.int8) if found is not None and found.bits == 4 else widen(array)
     stored = convert(array, type)
     if type.is_float:
@@ -97,7 +98,5 @@ def exactly(values: Any, type: Type, what: str, *, rounding: bool = False) -> Ar
     else:
         changed = (stored != array) | (stored < type.minimum) | (stored > type.maximum)
     if changed.any():
-        raise Refusal(
-            f"{what}: expected {type}, found {array.dtype} with {array[changed][0]}, which {type} cannot hold"
-        )
+        raise Refusal(f"{what}: expected {type}, found {given} with {array[changed][0]}, which {type} cannot hold")
     return stored
