@@ -10,7 +10,7 @@ parts:
       # - file: book/verdicts
       # - file: book/graphs
       - file: book/profiles
-      # - file: book/accuracy
+      - file: book/accuracy
   - caption: Guides
     chapters:
       - glob: notebooks/guides/*
@@ -78,6 +78,6 @@ parts:
       - file: book/reference/file-formats
       - file: book/reference/drop-in
       # - file: book/reference/test-vectors
-      # - file: book/reference/debugging
+      - file: book/reference/debugging
       # - file: book/reference/mlir
       - file: book/reference/tflite

@@ -131,6 +131,22 @@ def test_control_flow_is_judged_by_the_operators_that_ran():
     assert not judged(graph, X, stepped(alone.edge(+1), 1)).complies
 
 
+def test_a_loop_that_other_roundings_would_never_end():
+    # Any error at all in the sum steps past 3.
+    cond = graph_of(lambda b, x: b.logical_not(b.equal(x, [3])), shape=[1])
+    body = graph_of(lambda b, x: b.add(x, [1]), shape=[1])
+    graph = graph_of(lambda b, x: b.while_loop([x], cond_graph=cond, body_graph=body)[0], shape=[1])
+    assert [judged(graph, [0], [y]).complies for y in (3, 4)] == [True, False]
+
+
+def test_outputs_that_no_operator_computes():
+    builder = tosa.Builder()
+    x = builder.input("x", "fp16", [1])
+    graph = builder.build(x, builder.const(values=np.float16([2**-16]), name="c"))
+    verification = tosa.verify(graph, [[1]], {"x": [2], "c": [0]})
+    assert [each.complies for each in verification.judgements.values()] == [False, True]
+
+
 def test_variables_are_left_as_they_were():
     def running_total(b, x):
         b.variable(name="total", var_shape=[1], type="fp32", initial_value=[10])

@@ -94,7 +94,7 @@ def cases():
     yield "int32", "bitwise_not", (integers(np.int32, 24),), {}
 
 
-@pytest.mark.parametrize("case", cases(), ids=lambda case: f"{case[1]}-{case[0]}")
+@pytest.mark.parametrize("case", list(cases()), ids=lambda case: f"{case[1]}-{case[0]}")
 def test_both_draw_the_line_at_the_same_place(arm, tmp_path, case):
     _, op, operands, attributes = case
     trial = Trial(op, *operands, **attributes)

@@ -50,7 +50,7 @@ class Cast(Requirement):
 
 class InexactRound(Requirement):
     def applies(self, types: Mapping[str, Type], attributes: Mapping[str, Any]) -> bool:
-        return attributes.get("rounding_mode", "INEXACT_ROUND") == "INEXACT_ROUND"
+        return attributes.get("rounding_mode") not in ("SINGLE_ROUND", "DOUBLE_ROUND")
 
     def describe(self, *rows: Mapping[str, Type]) -> str:
         return (

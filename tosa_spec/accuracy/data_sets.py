@@ -6,7 +6,7 @@ from math import prod, sqrt
 import numpy as np
 
 from tosa_spec.accuracy.intervals import spacing
-from tosa_spec.accuracy.requirements import output_type
+from tosa_spec.accuracy.requirements import output_layout, output_type
 from tosa_spec.numerics import Array, Type, convert
 from tosa_spec.pseudocode import Use
 
@@ -19,7 +19,8 @@ def set_data(set: int, count: int) -> Array:
     multiplier = (8 * set + 1) * 0x705A5E75 % 2**32
     # The recurrence r = r * m + 1 sums the powers of m, and uint32 wraps as it does.
     states = np.full(count, multiplier, np.uint32).cumprod(dtype=np.uint32).cumsum(dtype=np.uint32) + np.uint32(1)
-    return np.where(states >> 31, -1.0, 1.0) * (states & 0x7FFFFFFF).astype(np.float32) / 2.0**31
+    values: Array = np.where(states >> 31, -1.0, 1.0) * (states & 0x7FFFFFFF).astype(np.float32) / 2.0**31
+    return values
 
 
 def bound(in_t: Type, out_t: Type) -> float:
@@ -104,7 +105,7 @@ def data_set(use: Use, S: int) -> dict[str, Array]:
 
 def which_data_set(use: Use, inputs: Sequence[Array]) -> int | None:
     """S, if the inputs are those of data set S at a size for which the appendix makes its demand."""
-    counted = use.inputs[0].shape if "input_real" in use.known else (use.outputs or ())[0].shape
+    counted = use.inputs[0].shape if "input_real" in use.known else output_layout(use).shape
     if prod(counted) < MIN_DOT_PRODUCTS:
         return None
     arguments = zip(use.operator.inputs.items(), inputs, strict=True)

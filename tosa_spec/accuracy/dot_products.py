@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from tosa_spec.accuracy.data_sets import kernel_size, which_data_set
-from tosa_spec.accuracy.error_bounds import largest_magnitude
 from tosa_spec.accuracy.intervals import Allowed, Floats, epsilon, ulp
-from tosa_spec.accuracy.requirements import Requirement, Terms, output_type
+from tosa_spec.accuracy.requirements import Requirement, Terms, output_layout, output_type
 from tosa_spec.numerics import Array, Type, widen
 from tosa_spec.pseudocode import Use
 
@@ -108,33 +107,50 @@ class FourierTransform(DotProduct):
         """Each output is a dot product with cosines and sines, and its bound is one with their magnitudes."""
         floor = use.inputs[0].type.normal_min
         parts = [np.maximum(abs(part.astype(np.float64)), floor) for part in inputs]
-        if not use.known["local_bound"]:
-            largest = np.max([largest_magnitude(part) for part in parts])
-            parts = [np.full_like(part[:1], largest) for part in parts]
-        width = (use.outputs or ())[0].shape[-1]
-        (real_cos, real_sin), *others = (sums_with_magnitudes(part, width) for part in parts)
-        imag_cos, imag_sin = others[0] if others else (0, 0)
-        # The reference has an error too, which matters where every sine is 0. This much more bound covers it.
-        noise = sum(part.mean((1, 2), keepdims=True) for part in parts) * 2.0**-26
-        return [real_cos + imag_sin + noise, real_sin + imag_cos + noise]
+        H, W = inputs[0].shape[1:]
+        oy, ox = np.ogrid[:H, : output_layout(use).shape[-1]]
+        periods = np.maximum(H // np.gcd(oy, H), W // np.gcd(ox, W))  # how many different angles each output has
+        if use.known["local_bound"]:
+            sums = [_weighted_sums(part, ox.size) for part in parts]
+            total = sum(part.sum((1, 2), keepdims=True) for part in parts)
+        else:
+            total = np.max([part.max() for part in parts]) * H * W
+            sums = [total * _mean_magnitudes(periods)] * len(parts)
+        # The reference has an error too, which matters where the terms' coefficients are all 0. This much covers it.
+        noise = total / (H * W) * 2.0**-26
+        real, imag = sums[0][0] + noise, sums[0][1] + noise
+        if len(parts) == 2:
+            return [real + sums[1][1], imag + sums[1][0]]
+        # RFFT2D leaves out the terms whose sine is 0, so where all are, its reference is exact.
+        return [real, np.where(periods <= 2, total * floor, imag)]
 
 
-def sums_with_magnitudes(values: Array, width: int) -> tuple[Array, Array]:
+def _magnitudes(period: int) -> Floats:
+    """|cos| and |sin| of the multiples of a turn's fraction."""
+    angles = 2 * np.pi * np.arange(period) / period
+    return np.abs(np.array([np.cos(angles), np.sin(angles)]))
+
+
+def _mean_magnitudes(periods: Array) -> Array:
+    distinct, index = np.unique(periods, return_inverse=True)
+    return np.stack([_magnitudes(period).mean(1) for period in distinct], 1)[:, index.reshape(periods.shape)]
+
+
+def _weighted_sums(values: Array, width: int) -> Array:
     """For each output, the sums of value * |cos| and of value * |sin| of the transform's angles.
 
     |cos| is itself a sum of cosines of multiples of the angle, so each sum is a mixture of the transform's outputs.
     """
     _, H, W = values.shape
     period = max(H, W)
-    angles = 2 * np.pi * np.arange(period) / period
-    series = np.fft.rfft(abs(np.array([np.cos(angles), np.sin(angles)]))).real / period
+    series = np.fft.rfft(_magnitudes(period)).real / period
     series[:, 1 : (period + 1) // 2] *= 2  # each of these stands for its mirror image too
     spectrum = np.fft.fft2(values).real
     sums = np.zeros((2, len(values), H, width))
     for multiple in range(0, series.shape[1], 2):  # |cos| and |sin| repeat every half turn
         outputs = spectrum.take(multiple * np.arange(H) % H, 1).take(multiple * np.arange(width) % W, 2)
         sums += series[:, multiple, None, None, None] * outputs
-    return np.maximum(sums[0], 0), np.maximum(sums[1], 0)
+    return sums.clip(0)
 
 
 DOT_PRODUCT = DotProduct()

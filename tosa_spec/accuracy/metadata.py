@@ -7,14 +7,14 @@ from typing import Any
 from tosa_spec.accuracy import error_bounds as bounds
 from tosa_spec.accuracy.conversions import CAST_ROUNDING, INEXACT_ROUND
 from tosa_spec.accuracy.dot_products import DotProduct, variance_limit
-from tosa_spec.accuracy.requirements import Requirement, requirement_of
+from tosa_spec.accuracy.requirements import Requirement, output_layout, requirement_of
 from tosa_spec.numerics import Array, Type
 from tosa_spec.pseudocode import Use
 
 
 def compliance(use: Use, inputs: Sequence[Array], data_set: int | None = None) -> dict[str, Any]:
     """The entry of meta.compliance.tensors for an output. `data_set` is S if the inputs come from Appendix A."""
-    output = (use.outputs or ())[0]
+    output = output_layout(use)
     mode, info = _mode(use, inputs, output.type, data_set)
     entry = {"mode": mode, "data_type": output.type.name.upper(), "shape": list(output.shape)}
     return entry | ({f"{mode.lower()}_info": info} if info else {})

@@ -8,7 +8,7 @@ import numpy as np
 
 from tosa_spec.accuracy.intervals import Allowed, Floats, fixed, within
 from tosa_spec.numerics import Array, Type
-from tosa_spec.pseudocode import Use
+from tosa_spec.pseudocode import Layout, Use
 from tosa_spec.pseudocode.declaration import Declaration, parameters
 from tosa_spec.pseudocode.tensors import Shape, blocks
 
@@ -86,6 +86,11 @@ def with_table(x: Floats, allowed: Allowed) -> Allowed:
 
 def output_type(types: Mapping[str, Type]) -> Type:
     return types["out_t"] if "out_t" in types else types["in_out_t"]
+
+
+def output_layout(use: Use) -> Layout:
+    """That of the first output. A second has the same."""
+    return next(iter(use.outputs or ()))
 
 
 def requirement(operator: Declaration) -> Requirement:

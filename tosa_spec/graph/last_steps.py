@@ -1,6 +1,6 @@
 """The operator that makes each output of a graph, and how sure one can be of what it was given."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
@@ -31,7 +31,6 @@ class LastStep:
     inputs: Sequence[Array]
     index: int  # of the output, among the operator's
     doubt: Doubt  # about the inputs
-    inexact: int  # how many inexact results the run had made by then
 
     def judge(self, values: Array) -> Judgement:
         outputs = [values if at == self.index else None for at in range(len(self.use.outputs or ()))]
@@ -49,7 +48,8 @@ class Watch:
     steps: dict[str, LastStep] = field(default_factory=dict)
     doubts: dict[str, Doubt] = field(default_factory=dict)  # by tensor of the main graph
     anywhere: Doubt = Doubt.NONE
-    inexact: int = 0
+    results: int = 0  # how many operators have run
+    inexact: int = 0  # and how many of those round
 
     def observe(self, computed: Computed) -> None:
         use, node = computed.use, computed.node
@@ -61,16 +61,19 @@ class Watch:
             for index, name in enumerate(node.outputs):
                 self.doubts[name] = max(doubt, own)
                 if name in self.names and not is_opaque(use):
-                    self.steps[name] = LastStep(use, computed.inputs, index, doubt, self.inexact)
+                    self.steps[name] = LastStep(use, computed.inputs, index, doubt)
+        self.results += 1
         self.inexact += own == Doubt.ROUNDING
         self.anywhere = max(self.anywhere, own)
 
-    def last_step(self, name: str, values: Array, type: Type) -> LastStep:
-        """An input, a constant, a variable or the result of a sub-graph is passed on as if by IDENTITY."""
-        if name in self.steps:
-            return self.steps[name]
-        identity = Use(ops.identity, [Operand(type, values.shape)], [Layout(type, values.shape)], {})
-        return LastStep(identity, [values], 0, self.doubts.get(name, Doubt.NONE), self.inexact)
+    def finish(self, outputs: Mapping[str, tuple[Array, Type]]) -> None:
+        """Take the run's outputs, of which there are none unless it was valid."""
+        self.steps = {name: step for name, step in self.steps.items() if name in outputs}
+        for name in (self.names & outputs.keys()) - self.steps.keys():
+            # An input, a constant, a variable or the result of a sub-graph is passed on as if by IDENTITY.
+            values, type = outputs[name]
+            identity = Use(ops.identity, [Operand(type, values.shape)], [Layout(type, values.shape)], {})
+            self.steps[name] = LastStep(identity, [values], 0, self.doubts.get(name, Doubt.NONE))
 
 
 class Envelope:

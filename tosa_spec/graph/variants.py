@@ -35,7 +35,7 @@ def variants(inexact: int) -> Iterator[Callable[..., Run]]:
 def _leans(inexact: int) -> Iterator[Lean]:
     """Ways to err: not at all, a whole tensor at a time, and at random."""
     yield lambda shape: 0
-    width = min(inexact, EXHAUSTIVE)
+    width = min(max(inexact, 1), EXHAUSTIVE)
     for pattern in range(2 ** (width - 1)):
         yield _by_tensor(pattern, width)
         yield _by_tensor(~pattern, width)

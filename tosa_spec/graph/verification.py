@@ -1,15 +1,15 @@
 """Whether another implementation's outputs of a graph comply, when only the outputs are seen."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from tosa_spec.accuracy import Judgement
 from tosa_spec.graph.execution import Run
-from tosa_spec.graph.last_steps import Doubt, Envelope, LastStep, Watch
+from tosa_spec.graph.last_steps import Doubt, Envelope, Watch
 from tosa_spec.graph.limits import DEFAULT_LIMITS, Limits
 from tosa_spec.graph.running import Graph, Result
 from tosa_spec.graph.variants import Flushing, OtherZeros, variants
@@ -73,42 +73,59 @@ def verify(
     The graph starts from its present `variables`, and they are left as they are.
     """
     theirs = _accepted(graph, outputs)
+    run = partial(_watched, graph, inputs, target)
+    result, watch = run(limits, set(theirs), Run)
+    judgements = {}
+    for name, step in watch.steps.items():
+        same = _same_bits(result.outputs[name].values, theirs[name])
+        judgements[name] = Judgement(theirs[name].size) if same else step.judge(theirs[name])
+    doubts = {name: step.doubt for name, step in watch.steps.items() if judgements[name].outside and step.doubt}
+    if doubts:
+        # A variant's errors may keep a loop from ever ending.
+        fewer = replace(limits, iterations=min(limits.iterations, 2 * watch.results + 100))
+        judgements |= _reconsidered(partial(run, fewer), watch.inexact, theirs, doubts, judgements)
+    return Verification(result, {name: judgements[name] for name in theirs if name in judgements})
 
-    def run(names: Iterable[str], how: Any = Run) -> tuple[Result, dict[str, LastStep]]:
-        watch, before = Watch(set(names)), dict(graph.variables)
-        try:
-            result = graph.run(inputs, target, limits, observer=watch.observe if theirs else None, how=how)
-        finally:
-            graph.variables.clear()
-            graph.variables.update(before)
-        ours = {name: result.outputs[name].values for name in names if name in result.outputs}
-        return result, {
-            name: watch.last_step(name, values, graph.main.tensors[name].type) for name, values in ours.items()
-        }
 
-    result, steps = run(theirs)
-    judgements = {
-        name: Judgement(theirs[name].size)
-        if _same_bits(result.outputs[name].values, theirs[name])
-        else step.judge(theirs[name])
-        for name, step in steps.items()
-    }
-    doubtful = {name: step for name, step in steps.items() if judgements[name].outside and step.doubt}
-    envelopes = {name: Envelope(theirs[name]) for name, step in doubtful.items() if step.doubt == Doubt.ROUNDING}
-    for variant in variants(max((step.inexact for step in doubtful.values()), default=0)):
+def _watched(
+    graph: Graph, inputs: Any, target: Target, limits: Limits, names: set[str], how: Any
+) -> tuple[Result, Watch]:
+    watch, before = Watch(names), dict(graph.variables)
+    try:
+        result = graph.run(inputs, target, limits, observer=watch.observe if names else None, how=how)
+    finally:
+        graph.variables.clear()
+        graph.variables.update(before)
+    watch.finish({name: (output.values, graph.main.tensors[name].type) for name, output in result.outputs.items()})
+    return result, watch
+
+
+@np.errstate(all="ignore")
+def _reconsidered(
+    run: Callable[[set[str], Any], tuple[Result, Watch]],
+    inexact: int,
+    theirs: Mapping[str, Array],
+    doubts: Mapping[str, Doubt],
+    first: Mapping[str, Judgement],
+) -> dict[str, Judgement]:
+    """New judgements of outputs that our own run does not allow, though another compliant one might."""
+    found: dict[str, Judgement] = {}
+    envelopes = {name: Envelope(theirs[name]) for name, doubt in doubts.items() if doubt == Doubt.ROUNDING}
+    for variant in variants(inexact):
         leaning = variant not in (Flushing, OtherZeros)
-        if not (names := envelopes.keys() & doubtful.keys() if leaning else set(doubtful)):
+        if not (names := (envelopes if leaning else doubts).keys() - found.keys()):
             break
-        # A variant whose errors lead it to break a REQUIRE, or to loop without end, shows nothing.
-        with suppress(Refusal), np.errstate(all="ignore"):
-            for name, step in run(names, variant)[1].items():
-                step = step.flushed() if variant is Flushing else step
-                if step.judge(theirs[name]).complies or (name in envelopes and envelopes[name].widen(step, leaning)):
-                    judgements[name] = Judgement(theirs[name].size, note=INHERITED if leaning else None)
-                    del doubtful[name]
-    for name in envelopes.keys() & doubtful.keys():
-        judgements[name] = replace(envelopes[name].judgement() or judgements[name], proven=False, note=UNPROVEN)
-    return Verification(result, judgements)
+        try:
+            steps = run(names, variant)[1].steps
+        except Refusal:
+            continue
+        for name, step in steps.items():
+            step = step.flushed() if variant is Flushing else step
+            if step.judge(theirs[name]).complies or (name in envelopes and envelopes[name].widen(step, leaning)):
+                found[name] = Judgement(theirs[name].size, note=INHERITED if leaning else None)
+    for name in envelopes.keys() - found.keys():
+        found[name] = replace(envelopes[name].judgement() or first[name], proven=False, note=UNPROVEN)
+    return found
 
 
 def _accepted(graph: Graph, outputs: Sequence[Any] | Mapping[str, Any]) -> dict[str, Array]:
