@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tosa_spec as tosa
-from tests.debugging.networks import counter, floating, quantized
+from tests.debugging.networks import counter, floating, one, quantized
 from tosa_spec.serialization.folder import Folder
 
 GRAPH = quantized(("SINGLE_ROUND", "DOUBLE_ROUND", "SINGLE_ROUND"))
@@ -119,6 +119,22 @@ def test_two_graphs_whatever_the_second_calls_its_tensors(names):
     assert tosa.diff(quantized(), quantized(names=names), INPUTS).outcome == "complies"
     comparison = tosa.diff(GRAPH, quantized(names=names), INPUTS)
     assert (comparison.outcome, comparison.first.suspects[0].name) == ("diverges", "scaled1")
+
+
+def test_a_pass_may_change_what_a_name_means():
+    def graph(first, second):
+        b = tosa.Builder()
+        return b.build(b.mul(b.mul(b.input("x", "fp32", (64,)), [first], name="half_way"), [second], name="y"))
+
+    inputs = tosa.random_inputs(graph(3.0, 7.0))
+    comparison = tosa.diff(graph(3.0, 7.0), graph(21.0, 1.0), inputs)
+    assert comparison.outcome == "complies" and "half_way" in comparison.notes[0]
+    assert tosa.diff(graph(3.0, 7.0), graph(3.1, 7.0), inputs).first.tensor == "half_way"
+
+
+def test_an_unsigned_result_may_be_given_as_such():
+    graph = one("rescale", np.int8([100]), [1 << 30], [29], output_unsigned=True, out_t="int8")
+    assert [tosa.diff(graph, {"y": np.uint8([y])}).outcome for y in (200, 201)] == ["complies", "diverges"]
 
 
 def test_two_graphs_of_which_one_computes_nothing_or_is_not_valid():

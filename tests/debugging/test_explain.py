@@ -175,6 +175,13 @@ def test_mistakes_are_refused(name, element, message):
         tosa.explain(graph, tosa.random_inputs(graph), name, element)
 
 
+def test_an_input_of_the_wrong_shape_is_never_read():
+    trace = tosa.trace(quantized(), [np.zeros((1, 2, 2, 8), np.int8)])
+    for name in ("x", "conv0"):
+        with pytest.raises(tosa.Violation, match="input-shape"):
+            trace.explain(name, (0, 5, 5, 0))
+
+
 def test_a_node_after_a_fault_gives_the_fault():
     b = tosa.Builder()
     graph = b.build(b.abs(b.intdiv(np.int32([1]), np.int32([0]), name="quotient"), name="y"))

@@ -1,5 +1,6 @@
 """`tosa-spec diff`."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -14,7 +15,7 @@ from tosa_spec.cli.options import (
     reading_options,
     target_options,
 )
-from tosa_spec.cli.printing import FAILED, echo_json, echo_lines
+from tosa_spec.cli.printing import FAILED, echo, echo_json, echo_lines
 from tosa_spec.cli.random_options import Shapes, all_inputs, random_options
 from tosa_spec.debugging import Comparison, diff
 from tosa_spec.files import load
@@ -53,16 +54,16 @@ def command(
         comparison = diff(job.graph, other, inputs, job.target, limits, files=job.output_files)
     except Violation as violation:
         comparison = Comparison([], [], violation.findings)
-    lines, report = comparison.lines(whole), comparison.as_json() if as_json else {}
-    if (first := comparison.first) and explain:
-        explanation = first.explain()
-        lines += ["", *explanation.lines(whole)]
-        report |= {"explanation": explanation.as_json()} if as_json else {}
+    first = comparison.first
+    explanation = None
+    if first and explain:
+        with suppress(Violation):  # the node was not computed, and the comparison has the finding
+            explanation = first.explain()
+    if as_json:
+        echo_json(comparison.as_json() | ({"explanation": explanation.as_json()} if explanation else {}))
+    else:
+        echo_lines([*comparison.lines(whole), *(["", *explanation.lines(whole)] if explanation else ())])
     if first and cut_out:
         first.cut_out(cut_out)
-        lines += ["", f"Wrote the test folder {cut_out}, with their result in {cut_out / 'theirs'}."]
-    if as_json:
-        echo_json(report)
-    else:
-        echo_lines(lines)
+        echo(f"Wrote the test folder {cut_out}, with their result in {cut_out / 'theirs'}.", err=True, one_line=True)
     return 0 if comparison.outcome == "complies" else FAILED

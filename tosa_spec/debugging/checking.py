@@ -55,7 +55,8 @@ class Report(Page):
         }
 
     def parts(self, whole: bool) -> Iterator[Part]:
-        yield f"{self.verdict}: {counted(len(self.findings), 'finding')} without data"
+        count = counted(len(self.findings), "finding")
+        yield f"{self.verdict}: {count}" if self.findings else "valid, as far as can be known without data"
         yield from finding_lines(self.findings)
         if self.dynamic_inputs:
             yield f"Checks on the dynamic sizes of {', '.join(self.dynamic_inputs)} are left until a run."

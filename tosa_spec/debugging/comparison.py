@@ -15,7 +15,7 @@ from tosa_spec.debugging.page import Page, Part, Table, abridged, counted, findi
 from tosa_spec.debugging.tracing import Trace
 from tosa_spec.graph import Limits, Node
 from tosa_spec.numerics import Array
-from tosa_spec.pseudocode import Finding, Target, Verdict, Violation
+from tosa_spec.pseudocode import Finding, Target
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.folder import write_folder
 from tosa_spec.serialization.output import write_files
@@ -55,8 +55,8 @@ class Divergence:
         if Path(folder).is_dir() and any(Path(folder).iterdir()):
             raise Refusal(f"{folder}: expected a new or empty folder for the test, found one with files in it")
         trace = self._trace()
-        if trace.verdict != Verdict.VALID:
-            raise Violation(*trace.result.findings)
+        if trace.result.findings:
+            raise Refusal(f"{self.tensor} has no result to test for: {trace.result.findings[0]}")
         if trace.graph.variables:
             raise Refusal("a test folder cannot hold the values that earlier runs have left in variables")
         expect = {"verdict": "valid", "why": f"{self.node.op} {self.tensor}: {self.judgement}"}

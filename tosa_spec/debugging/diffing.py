@@ -49,6 +49,7 @@ def diff(
     if not found:
         example = next(iter(graph.main.outputs), "name")
         raise Refusal(f"expected some tensors that the graph computes, such as {example}, found {listed or 'none'}")
+    graph = graph.sized_for({name: data.shape for name, data in given.items()})
     comparison = _compare(graph, given, found, target, limits)
     if given.keys() == set(graph.main.inputs):
         comparison.findings = rehearse(graph, given, target, limits).findings
@@ -60,8 +61,8 @@ def diff(
 
 
 def _two_graphs(graph: Graph, other: Graph, inputs: dict[str, Array], target: Target, limits: Limits) -> Comparison:
-    outputs = counterparts(graph.main.outputs, other.main.outputs, "output")
-    graph, outputs = _with_outputs_computed(graph, outputs)
+    graph = graph.sized_for({name: data.shape for name, data in inputs.items()})
+    graph, outputs = _with_outputs_computed(graph, counterparts(graph.main.outputs, other.main.outputs, "output"))
     before = Trace(graph, inputs, target, limits)
     if before.verdict != Verdict.VALID:
         return Comparison([], [], before.result.findings)
@@ -69,7 +70,16 @@ def _two_graphs(graph: Graph, other: Graph, inputs: dict[str, Array], target: Ta
     after = Trace(other, {names[name]: data for name, data in inputs.items()}, target, limits)
     if after.verdict != Verdict.VALID:
         return Comparison([], [], their_findings=after.result.findings)
-    return _compare(graph, inputs, paired(before, after, outputs), target, limits)
+    theirs = paired(before, after, outputs)
+    in_detail = _compare(graph, inputs, theirs, target, limits)
+    if in_detail.first is None or len(theirs) == len(outputs):
+        return in_detail
+    # A pass owes only the outputs, and may give a name another meaning, as when it moves a factor into the weights.
+    by_outputs = _compare(graph, inputs, {name: theirs[name] for name in outputs}, target, limits)
+    if by_outputs.first:
+        return in_detail
+    by_outputs.notes.append(f"The outputs comply, but a tensor before them has changed. {in_detail.first}")
+    return by_outputs
 
 
 def _with_outputs_computed(graph: Graph, outputs: list[tuple[str, str]]) -> tuple[Graph, dict[str, str]]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from tosa_spec.debugging.explanation import Read, Terms
 from tosa_spec.debugging.page import counted, place, shown
-from tosa_spec.debugging.recording import Number, Parameter, Recorder, plain, rebound
+from tosa_spec.debugging.recording import Number, Parameter, Recorder, plain, rebound, spelled
 from tosa_spec.numerics import INT48, Array, Type, convert, widen
 from tosa_spec.pseudocode import Rule, Tensor, Use, dft, first, reduce, total, window_maximum, window_total
 from tosa_spec.pseudocode.dot_product import PARTIAL_SUM, Accumulator
@@ -23,6 +23,8 @@ from tosa_spec.pseudocode.sliding import Centred, Windows
 from tosa_spec.pseudocode.tensors import named
 
 Index = Mapping[Hashable, Any]  # along each dimension a position, or one for each term of a sum
+
+_RESULTS = {"add": "sum", "multiply": "product", "fmax": "maximum, ignoring NaN,", "fmin": "minimum, ignoring NaN,"}
 
 
 class Follower:
@@ -98,6 +100,8 @@ class Follower:
                 arguments[name] = Number(self.recorder, self._at(x, index))
                 if isinstance(x, Picked):
                     self.reads[-1].argument += f" as {name}"
+                elif not any(x is operand for _, _, operand in self._operands):
+                    self.recorder.note("", arguments[name], name)
             elif name in tensors:
                 entry = partial(lambda x, at: self._at(x, {x.dims[0]: at}), x)
                 arguments[name] = Parameter(self.recorder, entry, self.element[-1] if self.element else 0)
@@ -146,7 +150,7 @@ class Follower:
         value = self._fold(np.add, [*left, *right, ("product", products)], acc.acc_t, acc.rule)
         if acc.bias is not None and acc.bias_rule:
             bias = self._at(acc.bias, {acc.bias.dims[0]: self.element[-1]})
-            value = self.recorder.note(f"{shown(value)} + {shown(bias)}", value + bias, "acc + bias")
+            value = self.recorder.note(spelled("add", [value, bias]), value + bias, "acc + bias")
             if not self.type.is_float:
                 limits = self.type.minimum, self.type.maximum
                 self.recorder.require_between(value, *limits, acc.bias_rule, f"that fits {self.type}")
@@ -183,14 +187,14 @@ class Follower:
         """Combine the last column from first to last."""
         terms = columns[-1][1]
         running = combine.accumulate(terms) + 0 if combine is np.add else combine.accumulate(terms)
-        name = {np.add: "sum", np.multiply: "product"}.get(combine, combine.__name__)
+        name = _RESULTS.get(combine.__name__, combine.__name__)
         self.recorder.steps.append(
             Terms(f"The {name} of {counted(len(terms), 'term')}", [*columns, ("so far", running)])
         )
         if acc_t and not acc_t.is_float and len(terms):
             outside = np.flatnonzero((running < acc_t.minimum) | (running > acc_t.maximum))
-            at = outside[0] if len(outside) else abs(running).argmax()
-            code = f"each total fits {acc_t}, such as that of {counted(at + 1, 'term')}"
+            at = int(outside[0] if len(outside) else abs(running).argmax())
+            code = f"the {'total' if len(outside) else 'largest total'}, at term {at + 1:,}, fits {acc_t}"
             self.recorder.require_between(running[at], acc_t.minimum, acc_t.maximum, rule, code)
         return plain(running[-1] if len(terms) else running.sum())
 
@@ -240,7 +244,8 @@ class Follower:
         impulse, zero = (named(real.dims, np.zeros((1, *real.shape[1:]))) for _ in range(2))
         impulse.data[(0, *self.element[1:])] = 1
         index = self._index(real.dims) | _grid({dim: np.arange(real.sizes[dim]) for dim in over})
-        columns, terms = [], np.zeros(())
+        columns: list[tuple[str, Array]] = []
+        terms = np.zeros(())
         for part, probe in ((real, (impulse, zero)), (imag, (zero, impulse))):
             if part is not None:
                 coefficients = dft(*probe, over, sign)[self.output].data.reshape(-1) + 0

@@ -77,7 +77,7 @@ def shown(value: Any) -> str:
     return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
-def place(element: Mapping[str, Any]) -> str:
+def place(element: Mapping[Any, Any]) -> str:
     return f"[{', '.join(f'{dim}={index}' for dim, index in element.items())}]"
 
 

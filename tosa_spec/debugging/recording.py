@@ -52,11 +52,7 @@ class Number(NDArrayOperatorsMixin):
         numbers = [plain(operand) for operand in operands]
         unbounded = all(isinstance(x, int) for x in numbers) and any(loop[0] == "O" for loop in ufunc.types)
         result = ufunc(*(np.array(x, object) if unbounded else x for x in numbers))
-        if spelling := _SPELLINGS.get(ufunc.__name__):
-            texts = [shown(x) for x in numbers]
-            working = spelling.format(*(f"({text})" if text.startswith("-") else text for text in texts))
-            return self.recorder.note(working, result)
-        return self.recorder.note(_call_text(ufunc.__name__, numbers), result)
+        return self.recorder.note(spelled(ufunc.__name__, numbers), result)
 
     def __bool__(self) -> bool:
         return bool(self.value)
@@ -131,7 +127,7 @@ class Recorder:
 
     def _primitive(self, function: Callable[..., Any], *arguments: Any) -> Number:
         numbers = [plain(argument) for argument in arguments]
-        return self.note(_call_text(function.__name__, numbers), function(*numbers))
+        return self.note(spelled(function.__name__, numbers), function(*numbers))
 
     def _enter(self, function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
         start, call = len(self.steps), Step(source_text(), depth=self._depth)
@@ -146,8 +142,12 @@ class Recorder:
                 self.steps.insert(start, call)
 
 
-def _call_text(name: str, numbers: list[Any]) -> str:
-    return f"{name}({', '.join(map(shown, numbers))})"
+def spelled(function: str, numbers: list[Any]) -> str:
+    """A call with its numbers, or the same with Python's operator if it has one."""
+    texts = [shown(number) for number in numbers]
+    if function not in _SPELLINGS:
+        return f"{function}({', '.join(texts)})"
+    return _SPELLINGS[function].format(*(f"({text})" if text.startswith("-") else text for text in texts))
 
 
 def source_text() -> str:

@@ -3,16 +3,18 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tosa_spec.debugging.tracing import Trace
+from tosa_spec.debugging.tracing import Trace, as_bits, in_its_type
 from tosa_spec.graph import Graph
 from tosa_spec.graph.structure import CONSTANTS, Structure
-from tosa_spec.numerics import Array, exactly
+from tosa_spec.numerics import Array
 from tosa_spec.pseudocode import Shape
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.npy import from_stored, npz_members, read_npy
@@ -27,27 +29,25 @@ def read_theirs(
     computed = [name for node in Structure(graph.main).order if node.op not in CONSTANTS for name in node.outputs]
     names = [name for name in dict.fromkeys((*graph.main.inputs, *computed)) if name in tensors]
     if isinstance(source, Mapping):
-        matched = {name: name for name in names if name in source}
-        others = [str(key) for key in source if key not in matched]
-        return {
-            name: exactly(source[name], tensors[name].type, name, rounding=not hasattr(source[name], "dtype"))
-            for name in matched
-        }, others
+        found = {name: in_its_type(graph, name, source[name]) for name in names if name in source}
+        return found, [str(key) for key in source if key not in found]
 
     path = Path(source)
-    if path.is_dir():
-        paths = {file.relative_to(path).as_posix(): file for file in sorted(path.rglob("*.npy")) if file.is_file()}
-    elif path.suffix.lower() == ".npy":
-        paths = {path.name: path}
-        files = {**dict.fromkeys(graph.main.outputs[: len(graph.main.outputs) == 1], path.name), **files}
-    else:
-        with npz_members(path) as members:
-            matched = _matched(names, members, files)
-            found = {x: from_stored(members[key](), tensors[x].type, key) for x, key in matched.items()}
-            return found, sorted(members.keys() - matched.values())
-    matched = _matched(names, paths, files)
-    found = {name: read_npy(paths[key], tensors[name].type) for name, key in matched.items()}
-    return found, sorted(paths.keys() - matched.values())
+    with ExitStack() as stack:
+        readers: Mapping[str, Callable[[], Array]]
+        if path.is_dir():
+            readers = {file.relative_to(path).as_posix(): partial(read_npy, file) for file in path.rglob("*.npy")}
+        elif path.suffix.lower() == ".npy":
+            readers = {path.name: partial(read_npy, path)}
+            files = {graph.main.outputs[0]: path.name} if len(graph.main.outputs) == 1 else files
+        else:
+            readers = stack.enter_context(npz_members(path))
+        matched = _matched(names, readers, files)
+        found = {
+            name: from_stored(as_bits(graph, name, readers[file]()), tensors[name].type, file)
+            for name, file in matched.items()
+        }
+    return found, sorted(readers.keys() - matched.values())
 
 
 def _matched(names: Sequence[str], present: Iterable[str], files: Mapping[str, str]) -> dict[str, str]:
@@ -78,8 +78,7 @@ def paired(before: Trace, after: Trace, outputs: Mapping[str, str]) -> dict[str,
     """The second graph's outputs, and those of its other tensors that stand for one of the first graph's.
 
     A pass may fuse tensors away, or number them afresh, so a shared name alone proves nothing. A tensor with the same
-    values is a safe match. Names are believed only if nothing shows that they have moved, and only to say where the
-    outputs began to differ.
+    values is a safe match. Names are believed only if nothing shows that they have moved.
     """
     ours, theirs = (
         {name: data for name, data in each.arrays.items() if name in each.graph.main.tensors}

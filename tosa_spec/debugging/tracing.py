@@ -15,6 +15,7 @@ from tosa_spec.debugging.page import Page, Part, Table, abridged, counted, findi
 from tosa_spec.debugging.recording import plain
 from tosa_spec.graph import DEFAULT_LIMITS, Computed, Graph, Limits, Result
 from tosa_spec.graph.execution import Observer
+from tosa_spec.graph.rules import INPUT_SHAPE
 from tosa_spec.numerics import Array, Type, exactly, widen
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict, Violation
 from tosa_spec.pseudocode.operators import data_array, read_only
@@ -46,13 +47,23 @@ def input_arrays(graph: Graph, inputs: Inputs) -> dict[str, Array]:
         found = ", ".join(map(str, given)) if isinstance(inputs, Mapping) else len(inputs)
         raise Refusal(f"expected the inputs {', '.join(names) or '(none)'}, found {found}")
     return {
-        name: np.array(
-            exactly(value, tensors[name].type, f"input {name}", rounding=not hasattr(value, "dtype"))
-            if name in tensors
-            else value
-        )
-        for name, value in given.items()
+        name: np.array(in_its_type(graph, name, value) if name in tensors else value) for name, value in given.items()
     }
+
+
+def in_its_type(graph: Graph, name: str, value: Any) -> Array:
+    """A user's values for a tensor of the main graph."""
+    type = graph.main.tensors[name].type
+    return exactly(as_bits(graph, name, value), type, name, rounding=not hasattr(value, "dtype"))
+
+
+def as_bits(graph: Graph, name: str, value: Any) -> Any:
+    """TOSA keeps an unsigned tensor as the signed one with the same bits."""
+    type = graph.main.tensors[name].type
+    if type.kind != "int" or getattr(value, "dtype", None) != f"u{type.dtype.itemsize}":
+        return value
+    rescaled = any(name in node.outputs and node.attributes.get("output_unsigned") for node in graph.main.nodes)
+    return np.asarray(value).view(type.dtype) if rescaled or name in getattr(graph, "unsigned", ()) else value
 
 
 class Trace(Page, Mapping[str, xr.DataArray]):
@@ -62,14 +73,18 @@ class Trace(Page, Mapping[str, xr.DataArray]):
     """
 
     def __init__(self, graph: Graph, inputs: Inputs, target: Target, limits: Limits) -> None:
-        self.graph, self.target, self.limits = graph, target, limits
         self.arrays = input_arrays(graph, inputs)
+        graph = graph.sized_for({name: data.shape for name, data in self.arrays.items()})
+        self.graph, self.target, self.limits = graph, target, limits
         self._history: list[Record] = []
         self._makers: dict[str, tuple[int, int]] = {}  # the place in the history, and which output
         self._blocks = {id(node): name for name, block in graph.blocks.items() for node in block.nodes}
         self._turns: Counter[int] = Counter()
         self._bytes = 0
         self.result = rehearse(graph, dict(self.arrays), target, limits, self._keep)
+        unusable = {finding.node for finding in self.result.findings if finding.rule is INPUT_SHAPE}
+        for name in [name for name in graph.main.inputs if name in unusable or name not in graph.main.tensors]:
+            self.arrays.pop(name, None)
 
     @property
     def verdict(self) -> Verdict:
@@ -79,6 +94,9 @@ class Trace(Page, Mapping[str, xr.DataArray]):
         data = self.arrays[name]
         _, type, dims = self._declared(name)
         return data_array(read_only(data), dims, type)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.arrays
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.arrays)
@@ -108,6 +126,8 @@ class Trace(Page, Mapping[str, xr.DataArray]):
             made_by = node.op if node else "input"
             return Explanation(name, made_by, plan.layouts[name].type, index, value_at(values[name], index))
         step = next((step for step in plan.steps if name in step.node.outputs), None)
+        if step is None and name in self.graph.main.tensors and self.result.findings:
+            raise Violation(*self.result.findings)
         if step is None:
             raise Refusal(f"the run has no tensor named {name!r}{self._suggestion(name)}")
         inputs: list[Any] = [values.get(name) for name in step.node.inputs]
