@@ -8,8 +8,7 @@ import click
 from tosa_spec.cli.options import PATH, function_option, reading_options
 from tosa_spec.cli.printing import echo
 from tosa_spec.files import load, save
-from tosa_spec.graph import Graph
-from tosa_spec.graph.settling import with_input_shapes
+from tosa_spec.graph.settling import dynamic_inputs, with_input_shapes
 from tosa_spec.pseudocode import Shape
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.naming import naming
@@ -43,9 +42,9 @@ def command(source: Path, destination: Path, shapes: tuple[str, ...], keep_dynam
     notes = []
     if shapes:
         with naming(source):
-            graph = with_input_shapes(graph, _assigned(shapes, list(_dynamic_inputs(graph))))
+            graph = with_input_shapes(graph, _assigned(shapes, list(dynamic_inputs(graph.main))))
     elif imported and not keep_dynamic:
-        batches = {name: (1, *shape[1:]) for name, shape in _dynamic_inputs(graph).items() if -1 not in shape[1:]}
+        batches = {name: (1, *shape[1:]) for name, shape in dynamic_inputs(graph.main).items() if -1 not in shape[1:]}
         try:
             graph = with_input_shapes(graph, batches) if batches else graph
             notes = [f"input {name} is fixed at {list(shape)}; see --shape" for name, shape in batches.items()]
@@ -53,16 +52,12 @@ def command(source: Path, destination: Path, shapes: tuple[str, ...], keep_dynam
             notes = [f"the batch cannot be 1: {refusal}"]
     if imported and not keep_dynamic:
         notes += [
-            f"input {name} stays dynamic, which Arm's model cannot run; see --shape" for name in _dynamic_inputs(graph)
+            f"input {name} stays dynamic, which Arm's model cannot run; see --shape"
+            for name in dynamic_inputs(graph.main)
         ]
     save(graph, destination)
     for note in notes:
         echo(note, err=True, one_line=True)
-
-
-def _dynamic_inputs(graph: Graph) -> dict[str, Shape]:
-    tensors = graph.main.tensors
-    return {name: tensors[name].shape for name in graph.main.inputs if name in tensors and -1 in tensors[name].shape}
 
 
 def _assigned(arguments: tuple[str, ...], dynamic: list[str]) -> dict[str, Shape]:

@@ -34,6 +34,11 @@ class Unsettled(Refusal):
         self.node = node
 
 
+def dynamic_inputs(block: Block) -> dict[str, Shape]:
+    shapes = {name: block.tensors[name].shape for name in block.inputs if name in block.tensors}
+    return {name: shape for name, shape in shapes.items() if -1 in shape}
+
+
 def with_input_shapes(graph: Graph, shapes: Mapping[str, Sequence[int]]) -> Graph:
     """A copy of a graph in which dynamic inputs have these shapes, as do all the tensors that follow from them."""
     inputs = {name: graph.main.tensors[name].shape for name in graph.main.inputs if name in graph.main.tensors}
@@ -43,6 +48,7 @@ def with_input_shapes(graph: Graph, shapes: Mapping[str, Sequence[int]]) -> Grap
             raise Refusal(f"unknown input {name!r}; expected one of {', '.join(map(repr, inputs))}")
         if differ(open_dimensions(inputs[name]), shape) or min(shape, default=1) < 1:
             raise Refusal(f"input {name} is {list(open_dimensions(inputs[name]))}, and cannot be {list(shape)}")
+    graph = graph.sized_for(given)
     fixed = Graph(settle(graph.blocks, given), graph.version)
     known = {(finding.rule, finding.node) for finding in graph.check(_ANY_TARGET).findings}
     for finding in fixed.check(_ANY_TARGET).findings:
@@ -68,10 +74,21 @@ def _merged(declared: Shape, found: Shape | None) -> Shape:
     return tuple([other if size == -1 else size for size, other in zip(declared, found, strict=True)])
 
 
+def _ranks(node: Node, operands: Sequence[Operand]) -> list[int]:
+    """The ranks of the outputs, for when the operator's shape function needs a size that is not yet known."""
+    rank = len(operands[0].shape)
+    if node.op == "RESHAPE":
+        return [size for size in operands[-1].shape[:1] if size is not UNKNOWN]
+    outputs = [output for output in OPERATORS[node.op].outputs.values() if output.kind != "list"]
+    return [len(output.dims) if output.dims else rank - (node.op == "ARGMAX") for output in outputs]
+
+
 class _Settler:
     def __init__(self, blocks: Mapping[str, Block]) -> None:
         self.blocks = blocks
         self.done: dict[str, Block] = {}
+        # Only where an input is dynamic does -1 in a shape operand stand for a size.
+        self.fills = bool(dynamic_inputs(blocks["main"]))
         nodes = (node for block in blocks.values() for node in block.nodes if node.op == "VARIABLE")
         self.variables = {node.attributes.get("name"): node.attributes.get("var_shape") for node in nodes}
 
@@ -83,7 +100,7 @@ class _Settler:
             self.declare(new, old.inputs, given)
             for node in Structure(old).order:
                 in_order = node.op in OPERATORS and all(x in new.tensors for x in (*node.inputs, *node.outputs))
-                new.nodes.append(self.node(node, old, new) if in_order else node)
+                new.nodes.append(self.node(node, new) if in_order else node)
             read = {*new.outputs, *new.inputs, *(tensor for node in new.nodes for tensor in node.inputs)}
             replaced = {tensor for node in old.nodes for tensor in node.inputs} - read
             new.nodes = [node for node in new.nodes if node.op not in CONSTANTS or replaced.isdisjoint(node.outputs)]
@@ -97,10 +114,11 @@ class _Settler:
             if tensor in block.tensors and -1 in (info := block.tensors[tensor]).shape:
                 block.tensors[tensor] = replace(info, shape=_merged(info.shape, shape))
 
-    def node(self, node: Node, old: Block, block: Block) -> Node:
+    def node(self, node: Node, block: Block) -> Node:
         given: list[Shape | None] = [block.tensors[tensor].shape for tensor in node.inputs]
         dynamic = any(-1 in block.tensors[tensor].shape for tensor in node.inputs)
-        was_open = any(-1 in old.tensors[tensor].shape for tensor in (*node.inputs, *node.outputs))
+        declared = [block.tensors[tensor].shape for tensor in node.outputs]
+        is_open = any(-1 in shape for shape in declared) or (self.fills and bool(node.inputs))
         settled, faulty = node, False
         if node.op in ("COND_IF", "WHILE_LOOP"):
             passed = given[node.op == "COND_IF" :]
@@ -109,7 +127,7 @@ class _Settler:
             self.declare(block, node.outputs, results[0] if results and node.op == "COND_IF" else passed)
         elif node.op == "VARIABLE_READ":
             self.declare(block, node.outputs, [self.variables.get(node.attributes.get("name"))])
-        elif was_open and (not dynamic or any(block.tensors[x].shape is UNRANKED for x in node.outputs)):
+        elif is_open and (not dynamic or UNRANKED in declared):
             settled, faulty = self.infer(node, block, dynamic)
         for tensor in node.outputs:
             shape = block.tensors[tensor].shape
@@ -124,14 +142,14 @@ class _Settler:
     def infer(self, node: Node, block: Block, dynamic: bool) -> tuple[Node, bool]:
         """Gives the node, with no -1 left in its shape operand, and whether it breaks a rule."""
         infos = [block.tensors[tensor] for tensor in node.inputs]
-        stated = [
-            Operand(x.type, open_dimensions(x.shape), x.data if np.shape(x.data) == x.shape else None)
-            for x in infos  # type: ignore[arg-type]
-        ]
-        operands = with_sizes_filled(node.op, stated)
+        values = [x.data if x.data is not None and x.data.shape == x.shape else None for x in infos]
+        stated = [Operand(x.type, open_dimensions(x.shape), data) for x, data in zip(infos, values, strict=True)]
+        operands = with_sizes_filled(node.op, stated) if self.fills else stated
         types = [block.tensors[tensor].type for tensor in node.outputs]
         use = Use(OPERATORS[node.op], operands, types, node.attributes, _ANY_TARGET)
         found = [tuple([-1 if size is UNKNOWN else size for size in output.shape]) for output in use.outputs or ()]
+        if dynamic and not found:
+            found = [(-1,) * rank for rank in _ranks(node, stated)]
         self.declare(block, node.outputs, found)
         if operands is not stated and not dynamic:
             name = f"{node.name}.shape"

@@ -54,6 +54,8 @@ def _tensor(name: str, info: TensorInfo, variable: str | None) -> Document:
 def _data(name: str, info: TensorInfo) -> bytes:
     if info.data is None:
         return b""
+    if info.data.size * info.type.bits >= 8 << 31:  # one value that stands for many may take no memory yet
+        raise Refusal(f"{name} takes 2 GiB or more, which is past the limit of a .tosa file")
     values = exactly(info.data, info.type, name)
     data = pack(values, info.type)
     read_back = unpack_constant(data, info.type, info.shape)

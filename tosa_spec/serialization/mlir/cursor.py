@@ -20,12 +20,17 @@ _NESTING = {
 }
 
 
+class _Lexer(MLIRLexer):
+    # xDSL's own pattern takes exponential time over a string that is not closed, as in a file that was cut short.
+    _unescaped_characters_regex = re.compile(r'"(?:[^"\\\n]++|\\["nt\\]|\\[0-9A-Fa-f]{2})*+"')
+
+
 class Cursor:
     """`token` is the text of the next token, which begins at `start`. It is empty at the end of the file."""
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self._lexer = MLIRLexer(Input(text, ""))
+        self._lexer = _Lexer(Input(text, ""))
         self._remembered: dict[tuple[re.Pattern[str], str], Any] = {}
         self._counted, self._line = 0, 1
         self.jump(0)
@@ -35,7 +40,10 @@ class Cursor:
         try:
             self._span = span = self._lexer.lex().span
         except ParseError as error:
-            self.refuse(error.msg[0].lower() + error.msg[1:].rstrip("."), error.span.start)
+            start = error.span.start
+            if self.text.startswith(('"', '@"'), start):
+                self.refuse("this string is not closed, or has an unknown escape", start)
+            self.refuse(f"unexpected character {self.text[start : start + 1]!r}", start)
         self.start, self.token = span.start, self.text[span.start : span.end]
 
     def take(self) -> str:
@@ -119,16 +127,15 @@ class Cursor:
             self.accept("-")
             if self.token in ("", ",", "=", *BRACKETS.values()):
                 self.unexpected("a value")
-            if self.token not in BRACKETS:
+            if self.token in BRACKETS:
+                self.skip_group()
+            else:
                 self.take()
-            while self.token in ("(", "[", "<") or (self.token == "{" and self._after_separator()):
+            while self.token in ("(", "[", "<"):
                 self.skip_group()
             if not (self.accept(":") or self.accept("->")):
                 return
             self.accept(":")
-
-    def _after_separator(self) -> bool:
-        return self.text[self.previous_end - 1] in "=,["
 
     def line(self, position: int) -> int:
         """Quick when asked in the order of the text."""

@@ -128,8 +128,10 @@ class ValueParser(Cursor):
             start, name, value = self.start, self.name(), None
             if name in entries:
                 self.refuse(f"{name} is given twice", start)
-            if self.accept("="):
-                value = self.value() if name in wanted else self.skip_value()  # type: ignore[func-returns-value]
+            if name in wanted and self.accept("="):
+                value = self.value()
+            elif self.accept("="):
+                self.skip_value()
             entries[name] = Entry(value, start, inherent)
         return entries
 

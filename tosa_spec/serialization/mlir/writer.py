@@ -9,6 +9,7 @@ import numpy as np
 
 from tosa_spec.graph import Graph, rules
 from tosa_spec.graph.model import Block, Node, TensorInfo
+from tosa_spec.graph.settling import dynamic_inputs
 from tosa_spec.graph.structure import CONSTANTS, Structure
 from tosa_spec.numerics import SHAPE, Array, Type, as_type, exactly
 from tosa_spec.ops import OPERATORS
@@ -25,6 +26,9 @@ _ESCAPED = re.compile(rb'[^ -~]|["\\]')
 
 def write(graph: Graph) -> bytes:
     writer, main = _Writer(graph.blocks), graph.main
+    if not dynamic_inputs(main):
+        for name in (name for block in graph.blocks.values() for name, x in block.tensors.items() if -1 in x.shape):
+            raise Refusal(f"{name} has a size of -1 though no input is dynamic, which MLIR would pass off as right")
     values = writer.body("main", "func.return", "    ")
     constants = {name for node in main.nodes if node.op in CONSTANTS for name in node.outputs}
 
@@ -118,7 +122,7 @@ def _properties(node: Node, block: Block) -> Iterable[str]:
         attributes = {"values": block.tensors[node.outputs[0]].data if node.outputs else None}
     for name, attribute in declared.items():
         value = attributes.get(name, False if attribute.kind == "flag" else None)
-        if value is None and (name in ("values", "nan_mode")):
+        if value is None and name in ("values", "nan_mode"):
             raise Refusal(f"{node.name}: MLIR cannot hold a {node.op} without its {name}")
         if value is not None and attribute.kind != "graph":
             key = "sym_name" if (node.op, name) == ("VARIABLE", "name") else name
@@ -140,22 +144,19 @@ def _attribute(name: str, attribute: Attribute, value: Any, element: Type | None
             return f"#tosa.{'resize_mode' if name == 'mode' else name}<{value}>"
         case "type":
             return _element(as_type(value))
-        case "element" | "data":
-            if element is None:
-                raise Refusal(f"{what} has no type")
-            type = _element(element)
-            values = exactly(value, element, what, rounding=attribute.kind == "element") if _is_stored(value) else value
-            return _dense(values, element) if attribute.kind == "data" else f"{to_word(values, element)} : {type}"
+        case "element" | "data" if element is None:
+            raise Refusal(f"{what} has no type")
+        case "element" if element:
+            name = _element(element)
+            return f"{to_word(exactly(value, element, what, rounding=True), element)} : {name}"
+        case "data" if element:
+            return _dense(exactly(value, element, what), element)
     return _string(value)
 
 
-def _is_stored(value: Any) -> bool:
-    """False for one value that stands for many, which checking would repeat in memory."""
-    return not (isinstance(value, np.ndarray) and value.size > 1 and not any(value.strides))
-
-
 def _dense(values: Array, type: Type) -> str:
-    return f"dense<{to_dense(values, type)}> : {_tensor(type, values.shape)}"
+    tensor = _tensor(type, values.shape)
+    return f"dense<{to_dense(values, type)}> : {tensor}"
 
 
 def _string(text: str | bytes) -> str:
