@@ -38,6 +38,32 @@ def test_every_pair_of_values(name):
         assert_matches_litert(op, inputs=[EVERY_INT8.reshape(shape) for shape in shapes])
 
 
+@pytest.mark.parametrize("name", ["RELU", "RELU6", "QUANTIZE", "MEAN", "MUL", "ADD", "SUB"])
+def test_factors_that_float32_would_round(name):
+    """Each ratio makes exact halves, which the last bits of the multiplier decide."""
+    others = {"MEAN": [constant(1)]} | {x: [constant(1, "int8", scale=1)] for x in ("MUL", "ADD", "SUB")}
+    for above in (1, 5, 7, 11, 13):
+        for below in (6, 10, 12, 14, 18):
+            input, output = Tensor("int8", (256, 1), above / 1024), Tensor("int8", None, below / 1024)
+            assert_matches_litert(Op(name, [input, *others.get(name, [])], [output]), inputs=[EVERY_INT8[:, None]])
+
+
+@pytest.mark.parametrize("activation", ["RELU6", "RELU_N1_TO_1"])
+def test_activation_bounds_near_a_half(activation):
+    for steps in np.arange(1, 100, 3) + 0.5:
+        input = Tensor("int8", (1, 1, 1, 256), (6 if activation == "RELU6" else 1) / steps)
+        options = {"strideH": 1, "strideW": 1, "filterHeight": 1, "filterWidth": 1}
+        pool = Op("MAX_POOL_2D", [input], [input.but()], options | {"fusedActivationFunction": activation})
+        for op in (pool, Op("RELU6", [input], [input.but()])):
+            assert_matches_litert(op, inputs=[EVERY_INT8.reshape(input.shape)])
+
+
+def test_dequantize_is_exact():
+    for seed in range(24):
+        op = sample("DEQUANTIZE", seed=seed)
+        np.testing.assert_array_equal(ours(written(op), inputs_for(op)), litert(written(op), inputs_for(op)))
+
+
 @pytest.mark.parametrize("type", ["int8", "uint8"])
 def test_quantize_around_every_half(type):
     for seed in range(24):
@@ -54,24 +80,23 @@ def test_quantize_saturates_where_litert_overflows():
 
 
 @pytest.mark.parametrize("per_channel", [False, True])
-def test_fully_connected_around_every_step(per_channel):
+@pytest.mark.parametrize("name", WEIGHTED)
+def test_around_every_step(name, per_channel):
     """The bias puts each channel at one step of the result, and the input walks across it."""
     mended = 0
     for seed in range(12):
         sampler = Sampler("int8", seed)
-        input, output = Tensor("int8", (256, 1), sampler.scale(), 0), sampler.tensor(near=1, octaves=1)
+        input, output = Tensor("int8", (1, 1, 64, 1), sampler.scale(), 0), sampler.tensor(near=1, octaves=1)
         scales = np.array([sampler.scale(2e-5, 2) for _ in range(255 if per_channel else 1)], np.float32)
         factor = float(np.float32(input.scale)) * scales.astype(float) / float(np.float32(output.scale))
         steps = np.clip((np.arange(-128, 127) - output.zero_point + 0.5) / factor, -2e9, 2e9)
-        operands = [
-            input,
-            constant(np.ones((255, 1)), "int8", scale=scales),
-            constant(steps, scale=input.scale * scales),
-        ]
-        op = Op("FULLY_CONNECTED", operands, [output])
-        assert_matches_litert(op, inputs=[EVERY_INT8.reshape(256, 1)])
+        shape = {"CONV_2D": (255, 1, 1, 1), "DEPTHWISE_CONV_2D": (1, 1, 1, 255), "FULLY_CONNECTED": (255, 1)}[name]
+        weights = constant(np.ones(shape), "int8", scale=scales, axis=shape.index(255))
+        options = {} if name == "FULLY_CONNECTED" else {"strideH": 1, "strideW": 1}
+        op = Op(name, [input, weights, constant(steps, scale=input.scale * scales)], [output], options)
+        assert_matches_litert(op, inputs=[EVERY_INT8[96:160].reshape(input.shape)])
         mended += any(node.op == "SELECT" for node in tosa.load(written(op)).main.nodes)
-    assert mended > 3
+    assert (mended > 3) == (name == "FULLY_CONNECTED")
 
 
 def test_fully_connected_takes_a_weight_zero_point():

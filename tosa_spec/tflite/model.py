@@ -51,9 +51,9 @@ class Tensor:
         return self.type in ("int8", "uint8")
 
     @property
-    def scale(self) -> np.float32:
-        """Arithmetic on it is in float32, as some of LiteRT's is, until `float` widens it."""
-        return np.float32(self.scales[0])
+    def scale(self) -> float:
+        """Beside a float32 array it acts as the float32 that it was stored as."""
+        return float(self.scales[0])
 
     @property
     def zero_point(self) -> int:

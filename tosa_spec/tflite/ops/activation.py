@@ -30,7 +30,7 @@ def rounded_once(function: Callable[[Array], Array], x: Array) -> Array:
 
 def check_logistic_scale(output: Tensor) -> None:
     if not output.is_float:
-        error_if(output.scale != 1 / 256, OUTPUT_SCALE, scale=output.scale)
+        error_if(output.scale != 1 / 256, OUTPUT_SCALE, scale=output.scales[0])
 
 
 @lowering(types=FLOAT_OR_INT8, checks=(check_logistic_scale,))
@@ -50,7 +50,6 @@ def tanh(b: Emitter, input: Tensor, output: Tensor) -> Any:
 
 
 def on_output_scale(b: Emitter, input: Tensor, output: Tensor) -> Value:
-    """Here LiteRT works out the factor in float32."""
     if input.is_float or (input.scale, input.zero_point) == (output.scale, output.zero_point):
         return input
     return requantize(b, input, *fixed_point(input.scale / output.scale), output)

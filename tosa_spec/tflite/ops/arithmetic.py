@@ -36,17 +36,17 @@ def on_one_scale(b: Emitter, combine: Callable[..., Handle], input1: Tensor, inp
     """Add or subtract on a grid 2**19 times as fine as the coarser input's."""
     if output.is_float:
         return combine(input1, input2)
-    coarser = float(max(input1.scale, input2.scale))
+    coarser = max(input1.scale, input2.scale)
 
     def refined(input: Tensor) -> Handle:
         if input.scale == coarser:
             return centred(b, input, left_shift=19)
-        multiplier, shift = fixed_point(float(input.scale) / (2 * coarser))
+        multiplier, shift = fixed_point(input.scale / (2 * coarser))
         x: Handle = b.rescale(centred(b, input, 20), multiplier, shift, rounding_mode="DOUBLE_ROUND", out_t="int32")
         return x
 
     result = combine(refined(input1), refined(input2))
-    return requantize(b, result, *fixed_point(coarser / 2**19 / float(output.scale)), output)
+    return requantize(b, result, *fixed_point(coarser / 2**19 / output.scale), output)
 
 
 @binary(options="AddOptions")
@@ -63,10 +63,10 @@ def sub(b: Emitter, input1: Tensor, input2: Tensor, output: Tensor, *, fused_act
 
 @binary(options="MulOptions")
 def mul(b: Emitter, input1: Tensor, input2: Tensor, output: Tensor, *, fused_activation_function: str) -> Value:
-    """MUL. For int8, LiteRT works out the factor in float32."""
+    """MUL, in int32 for int8."""
     if output.is_float:
         product = b.mul(input1, input2)
     else:
-        product = b.mul(centred(b, input1), centred(b, input2))
-        product = requantize(b, product, *fixed_point(input1.scale * input2.scale / output.scale), output)
+        factor = input1.scale * input2.scale / output.scale
+        product = requantize(b, b.mul(centred(b, input1), centred(b, input2)), *fixed_point(factor), output)
     return activate(b, product, fused_activation_function, output)

@@ -30,7 +30,7 @@ def check_has_dimensions(input: Tensor) -> None:
 
 
 def check_same_quantization(tensors: Sequence[Tensor]) -> None:
-    found = [(x.scale, x.zero_point) if x.scales.size else None for x in tensors if x.is_8_bit]
+    found = [(x.scales[0], x.zero_point) if x.scales.size else None for x in tensors if x.is_8_bit]
     error_if(len(set(found)) > 1, QUANTIZATION_DIFFERS, scales_and_zero_points=found)
 
 

@@ -18,7 +18,7 @@ def quantize(b: Emitter, input: Tensor, output: Tensor) -> Any:
     So a product finds the two values that the result lies between, and a table of thresholds chooses.
     """
     if not input.is_float:
-        return requantize(b, input, *fixed_point(float(input.scale) / float(output.scale)), output)
+        return requantize(b, input, *fixed_point(input.scale / output.scale), output)
 
     low, high = (limit - output.zero_point for limit in output.limits)
     estimate = b.clamp(b.mul(input, 1 / output.scale), min_val=low, max_val=high - 1, nan_mode="IGNORE")
@@ -28,9 +28,9 @@ def quantize(b: Emitter, input: Tensor, output: Tensor) -> Any:
     return b.cast(b.add(steps, output.limits[0]), out_t="int8")
 
 
-def thresholds(levels: Array, scale: np.float32) -> Array:
+def thresholds(levels: Array, scale: float) -> Array:
     """For each level, the least float32 whose quotient by the scale rounds to that level or a higher one."""
-    x: Array = ((levels - 0.5) * float(scale)).astype(np.float32)
+    x: Array = ((levels - 0.5) * scale).astype(np.float32)
     while (lower := nearest(np.nextafter(x, -np.inf) / scale) >= levels).any():
         x = np.where(lower, np.nextafter(x, -np.inf), x)
     while (higher := nearest(x / scale) < levels).any():

@@ -36,7 +36,7 @@ def weights_and_bias(b: Emitter, input: Tensor, weights: Tensor, bias: Tensor | 
 
 def accumulator_factor(input: Tensor, weights: Tensor, output: Tensor) -> Array:
     """What takes a sum of products to the output's scale, for all channels or for each."""
-    return float(input.scale) * weights.scales.astype(np.float64) / float(output.scale)
+    return input.scale * weights.scales.astype(np.float64) / output.scale
 
 
 def convolved_sizes(input: Tensor, weights: Tensor, padding: str, stride: Shape, dilation: Shape) -> Shape:

@@ -34,7 +34,7 @@ def mean(b: Emitter, input: Tensor, axes: Tensor, output: Tensor) -> Value:
     if input.is_float:
         return b.shaped(b.mul(total, 1 / count), output.shape)
 
-    multiplier, shift = fixed_point(float(input.scale) / float(output.scale), at_most=SATURATING * count)
+    multiplier, shift = fixed_point(input.scale / output.scale, at_most=SATURATING * count)
     extra = min(count.bit_length() - 1, 62 - int(shift[0]))
     return b.shaped(requantize(b, total, (multiplier << extra) // count, shift + extra, output), output.shape)
 

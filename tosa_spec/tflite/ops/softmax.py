@@ -1,6 +1,7 @@
 """SOFTMAX. For int8, LiteRT's reference kernel works in 32-bit fixed point, and every rounding of it shows."""
 
 from math import exp, inf
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from tosa_spec.graph.builder import Handle
 from tosa_spec.numerics import INT32, Array
 from tosa_spec.pseudocode import error_if
 from tosa_spec.tflite.declaration import constraint, lowering
-from tosa_spec.tflite.emitter import Emitter, Value
+from tosa_spec.tflite.emitter import Emitter
 from tosa_spec.tflite.model import Tensor
 from tosa_spec.tflite.ops.checks import FLOAT_OR_INT8, check_has_dimensions
 from tosa_spec.tflite.quantization import fixed_point, look_up
@@ -20,30 +21,27 @@ OUTPUT_QUANTIZATION = constraint(
 
 
 def check_softmax(input: Tensor, output: Tensor, beta: float) -> None:
-    error_if(not 0 <= beta < inf or not (input.is_float or beta * float(input.scale) > 2**-26), BETA, beta=beta)
+    error_if(not 0 <= beta < inf or not (input.is_float or beta * input.scale > 2**-26), BETA, beta=beta)
     if not output.is_float:
-        wrong = output.zero_point != -128 or abs(float(output.scale) * 256 - 1) > 0.001
-        error_if(wrong, OUTPUT_QUANTIZATION, scale=output.scale, zero_point=output.zero_point)
+        wrong = output.zero_point != -128 or abs(output.scale * 256 - 1) > 0.001
+        error_if(wrong, OUTPUT_QUANTIZATION, scale=output.scales[0], zero_point=output.zero_point)
 
 
 @lowering(types=FLOAT_OR_INT8, options="SoftmaxOptions", checks=(check_softmax, check_has_dimensions))
-def softmax(b: Emitter, input: Tensor, *, beta: float) -> Value:
+def softmax(b: Emitter, input: Tensor, *, beta: float) -> Any:
     """Along the last axis, exp(beta * (x - the largest x)) over its sum. For int8, GATHER reads exp from a table."""
     axis = input.rank - 1
-    result: Value
     if input.is_float:
         exps = b.exp(b.mul(b.sub(input, b.reduce_max(input, axis=axis)), beta))
-        result = b.mul(exps, b.reciprocal(b.reduce_sum(exps, axis=axis)))
-        return result
+        return b.mul(exps, b.reciprocal(b.reduce_sum(exps, axis=axis)))
 
     x = b.cast(input, out_t="int32")
-    exps = look_up(b, exp_table(beta * float(input.scale)), b.sub(b.reduce_max(x, axis=axis), x))  # 31 fraction bits
+    exps = look_up(b, exp_table(beta * input.scale), b.sub(b.reduce_max(x, axis=axis), x))  # 31 fraction bits
     total = b.reduce_sum(b.arithmetic_right_shift(exps, 12, round=True), axis=axis)  # 19 fraction bits
     zeros = b.clz(total)
     share = b.mul(exps, reciprocal(b, b.logical_left_shift(total, b.sub(zeros, 1))), shift=31)
     share = b.arithmetic_right_shift(share, b.sub(27, zeros))  # 16 fraction bits
-    result = b.rescale(share, 1 << 30, 38, 0, -128, out_t="int8")
-    return result
+    return b.rescale(share, 1 << 30, 38, 0, -128, out_t="int8")
 
 
 def reciprocal(b: Emitter, d: Handle) -> Handle:
