@@ -110,6 +110,7 @@ def test_sizes_that_may_vary():
         inputs = inputs_for(CONV.but({0: CONV.inputs[0].but(shape=shape)}))
         for each in (graph, tosa.load(dumps(tosa.load(content, shapes={"image": shape})))):
             assert_same([each.run(inputs).outputs["features"].values], litert(content, inputs))
+        assert_same([tosa.trace(graph, inputs)["features"].values], litert(content, inputs))
     assert graph.run([np.zeros((1, 5, 7, 2), np.int8)]).findings[0].rule.id == "graph.input-shape"
     with pytest.raises(Refusal, match=r"expected shape \(-1, -1, 6, 2\)"):
         tosa.load(content, shapes={"image": (1, 5, 7, 2)})

@@ -42,17 +42,18 @@ class LoweredGraph(Graph):
         if not isinstance(inputs, Mapping) or inputs.keys() != set(names):
             return Result(list(self.unlowered)) if self.unlowered else super().run(inputs, *args, **keywords)
         arrays = {name: _bits(value) if name in self.unsigned else value for name, value in inputs.items()}
-        shapes = {name: self._shape(name, arrays[name]) for name in names}
-        if all(shape == self.main.tensors[name].shape for name, shape in shapes.items()):
-            return super().run(arrays, *args, **keywords)
-        if (key := tuple(shapes.values())) not in self._resized:
-            self._resized = {key: lower(self.model, shapes)}
-        return self._resized[key].run(arrays, *args, **keywords)
+        sized = self.sized_for({name: value.shape for name, value in arrays.items() if hasattr(value, "shape")})
+        return Graph.run(sized, arrays, *args, **keywords)
 
-    def _shape(self, name: str, value: Any) -> Shape:
-        """The value's shape if the model allows it, and otherwise the one that it will be held to."""
-        shape = getattr(value, "shape", None)
-        return shape if shape is not None and self.model.tensors[name].admits(shape) else self.main.tensors[name].shape
+    def sized_for(self, shapes: Mapping[str, Shape]) -> "LoweredGraph":
+        """The model lowered for those of the shapes that it allows."""
+        own = {name: self.main.tensors[name].shape for name in self.main.inputs}
+        wanted = own | {x: tuple(shapes[x]) for x in own if x in shapes and self.model.tensors[x].admits(shapes[x])}
+        if wanted == own:
+            return self
+        if (key := tuple(wanted.values())) not in self._resized:
+            self._resized = {key: lower(self.model, wanted)}
+        return self._resized[key]
 
 
 def _bits(value: Any) -> Any:

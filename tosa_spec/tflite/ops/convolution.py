@@ -11,7 +11,7 @@ from tosa_spec.tflite.declaration import constraint, lowering
 from tosa_spec.tflite.emitter import Emitter, Value
 from tosa_spec.tflite.model import Tensor
 from tosa_spec.tflite.ops.checks import WEIGHTED, check_activation, check_channels
-from tosa_spec.tflite.ops.data_layout import joined, pieces
+from tosa_spec.tflite.ops.data_layout import concatenated, pieces
 from tosa_spec.tflite.ops.window import extent, framed, output_sizes
 from tosa_spec.tflite.quantization import activate, fixed_point, real_values, requantize
 
@@ -72,9 +72,8 @@ def conv_2d(
     groups = input.shape[3] // weights.shape[3]
     addends = pieces(b, addend, 0, groups) if bias else [addend] * groups
     operands = zip(pieces(b, x, 3, groups), pieces(b, kernel, 0, groups), addends, strict=True)
-    acc = joined(
-        b, [b.conv2d(*each, input.zero_point, 0, pad=pad, stride=stride, dilation=dilation) for each in operands], 3
-    )
+    parts = [b.conv2d(*each, input.zero_point, 0, pad=pad, stride=stride, dilation=dilation) for each in operands]
+    acc = concatenated(b, parts, axis=3)
 
     if not input.is_float:
         acc = requantize(b, acc, *fixed_point(accumulator_factor(input, weights, output)), output)

@@ -114,11 +114,11 @@ def transpose(b: Emitter, input: Tensor, perm: Tensor) -> Any:
     return b.transpose(input, perms=permutation(input, perm))
 
 
-def joined(b: Emitter, parts: Sequence[Value], axis: int) -> Value:
+def concatenated(b: Emitter, parts: Sequence[Value], axis: int) -> Value:
     """CONCAT, in several steps if the list is too long for one."""
     if len(parts) > LIST_LIMIT:
-        parts = [joined(b, parts[first : first + LIST_LIMIT], axis) for first in range(0, len(parts), LIST_LIMIT)]
-        return joined(b, parts, axis)
+        parts = [concatenated(b, parts[first : first + LIST_LIMIT], axis) for first in range(0, len(parts), LIST_LIMIT)]
+        return concatenated(b, parts, axis)
     return parts[0] if len(parts) == 1 else b.concat(list(parts), axis=axis)
 
 
@@ -135,7 +135,7 @@ def concatenation_shape(inputs: Sequence[Tensor], output: Tensor, axis: int, fus
 @layout(inputs=("inputs",), options="ConcatenationOptions", shape=concatenation_shape, checks=())
 def concatenation(b: Emitter, inputs: Sequence[Tensor], output: Tensor, *, axis: int) -> Value:
     """CONCAT."""
-    return joined(b, inputs, axis % output.rank)
+    return concatenated(b, inputs, axis % output.rank)
 
 
 def slice_shape(input: Tensor, begin: Tensor, size: Tensor) -> Shape:
