@@ -38,9 +38,12 @@ def description(vector: Vector) -> dict[str, Any]:
         "profiles_supported": [f"tosa-{name.lower()}" for name in PROFILES if name in profiles],
         "extensions_required": [f"tosa-{name.lower()}" for name in EXTENSIONS if name in extensions],
     }
-    tags = {vector.kind: True, "custom": vector.operator == "CUSTOM", "restricted": vector.target != DEFAULT_TARGET}
+    restricted = vector.target.features != DEFAULT_TARGET.features
+    tags = [tag for tag, applies in (("custom", vector.operator == "CUSTOM"), ("restricted", restricted)) if applies]
+    # Arm's format cannot say that a feature must be absent, but its runner skips a test that needs one it does not know.
+    requirements["extensions_required"] += [f"tosa-spec-{tag}" for tag in tags]
     desc = {"version": VERSION, "ifm_file": _input_files(vector), "test_requirements": requirements}
-    desc["tag"] = [tag for tag, applies in tags.items() if applies]
+    desc["tag"] = [vector.kind, *tags]
     if vector.verdict == Verdict.ERROR:
         desc["expected_failure_desc"] = vector.why
     elif vector.verdict == Verdict.VALID:

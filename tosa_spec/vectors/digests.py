@@ -44,7 +44,7 @@ def _parts(vector: Vector) -> Iterator[Any]:
     outputs = vector.expected
     for computed in vector.computed if outputs else ():
         if computed.depth == 0:
-            outputs.update(zip(computed.node.outputs, _settled(computed), strict=True))
+            outputs.update(zip(computed.node.outputs, settled(computed), strict=True))
     yield {name: outputs[name] for name in vector.expected}
     if outputs and vector.operator.startswith("CONST"):
         # A graph takes its constants as they are, so only a direct call runs these operators.
@@ -58,7 +58,7 @@ def _stated(vector: Vector) -> dict[str, Any]:
     return dict(vector.row.types) if vector.row else {}
 
 
-def _settled(computed: Computed) -> Iterator[Array]:
+def settled(computed: Computed) -> Iterator[Array]:
     """A node's outputs, with 0 in place of whatever another machine could rightly compute otherwise.
 
     That is the sign of a zero that comes of a sum or a choice, and an element so near a tie that it could round either
@@ -74,7 +74,8 @@ def _settled(computed: Computed) -> Iterator[Array]:
     for output, reference, size, type in zip(computed.outputs, references, finite, types, strict=True):
         doubt = DOUBT * (max(each.max() for each in finite) if owner in SUMS else size)
         low, high = (convert(np.asarray(reference + each), type).astype(np.float64) for each in (-doubt, doubt))
-        yield np.where((low == high) | ~np.isfinite(reference), output.astype(np.float64), 0) + 0.0
+        certain = ((low == high) | ~np.isfinite(reference)) & (output != 0)
+        yield np.where(certain, output, np.zeros_like(output))
 
 
 def _plain(value: Any) -> Any:

@@ -35,9 +35,10 @@ def _constant(value: int, layouts: list[Layout]) -> Graph:
 
 
 def branches(case: Case) -> Iterator[Vector]:
+    """Floats are small whole numbers here and in loops, so that every result is exact."""
     two = case.but(then_graph=partial(_combining, "sub"), else_graph=partial(_combining, "add"))
     for type, condition in ((INT32, True), (INT32, False), (FP32, [[True]]), (FP32, [False])):
-        each = two.but(condition=condition, input_list=[Of(type=type)] * 2)
+        each = two.but(condition=condition, input_list=[Of(between(-999, 999), type=type)] * 2)
         label = f"{type}-{'then' if np.all(condition) else 'else'}"
         yield valid(each, label, "values", "Two inputs and two outputs, whose order matters.")
     yield valid(

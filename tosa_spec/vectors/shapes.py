@@ -14,7 +14,7 @@ from tosa_spec.vectors.vector import Vector, valid
 SHAPES = ((), (7,), (3, 5), (3, 3, 3), (2, 3, 1, 4), (3, 2, 2, 3, 2), (2, 3, 2, 1, 3, 2))
 
 # For each dimension, the inputs that have size 1 along it: `b` is the last, `a` the one before, and `c` SELECT's first.
-BROADCASTS = ("", "a", "b", "a b", "bc -", "b ac b", "- ab c b", "a b - bc a", "b a c - b a")
+BROADCASTS = ("", "a", "b", "a b", "bc -", "b ac b", "a ab c b", "a b - bc a", "b a c - b a")
 
 
 def ranks(case: Case, every: bool) -> Iterator[Vector]:

@@ -59,7 +59,8 @@ def generate(
 
 
 def _listed(names: Iterable[str | Operator] | str | Operator) -> list[str]:
-    return [getattr(name, "name", name) for name in ([names] if isinstance(names, str | Operator) else names)]
+    every = [names] if isinstance(names, str | Operator) else names
+    return [name if isinstance(name, str) else name.name for name in every]
 
 
 def owner_name(name: str) -> str:

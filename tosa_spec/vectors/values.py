@@ -81,7 +81,8 @@ def _legal(case: Case, a: Array, b: Any = None, *_: Array) -> Any:
         case "mul" if shift := case.settings.get("shift"):
             return fits(((a * b >> shift - 1) + 1) >> 1)
         case "pow":
-            return np.isfinite(a) & np.isfinite(b) & ((a > 0) | (a == 0) & (b > 0))
+            # With a larger exponent the error bound overflows, and so says nothing.
+            return np.isfinite(a) & (abs(b) <= 64) & ((a > 0) | (a == 0) & (b > 0))
         case "cast" if not case.type_of("output").is_float:
             return ~np.isnan(a)
     return True

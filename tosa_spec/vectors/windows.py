@@ -8,7 +8,7 @@ import numpy as np
 from tosa_spec.numerics import INT8, Array, Type
 from tosa_spec.pseudocode import Shape
 from tosa_spec.vectors.case import Case, Of
-from tosa_spec.vectors.draws import Draw, between, mixed, one_of, positive, spread, tame
+from tosa_spec.vectors.draws import Draw, between, mixed, one_of, positive, tame
 from tosa_spec.vectors.vector import Vector, valid
 
 CONVOLUTIONS = ("conv2d", "conv3d", "depthwise_conv2d", "transpose_conv2d")
@@ -179,11 +179,10 @@ def transform_values(case: Case) -> Iterator[Vector]:
     yield valid(case, "shapes", "shapes", "Square, flat and tall images, down to one pixel.", nodes)
     case = case.but(local_bound=True)  # or one infinite input would lift the bound on every output
     why = "A NaN, each infinity, zeros and subnormals, each in a batch of its own."
-    yield valid(case, "values", "values", why, case.but(N=7, input_real=Of(_one_special_each)))
+    yield valid(case, "values", "values", why, case.but(N=len(_special(case.type)), input_real=Of(_one_special_each)))
 
 
 def _one_special_each(draw: Draw, type: Type, shape: Shape) -> Array:
     values = tame(draw, type, shape)
-    values[:3, 0, 0], values[3], values[4] = (np.nan, np.inf, -np.inf), -0.0, type.normal_min / 2
-    values[5] = spread(draw, type, shape[1:]).clip(-(2.0**60), 2.0**60)
+    values[:, 0, 0] = _special(type)
     return values

@@ -98,7 +98,7 @@ def unsupported(case: Case) -> Iterator[Probe]:
     row = max(operator.rows, key=lambda row: ("EXT" in row.needs_text, -len(row.needs)))
     needed = sorted(row.needs[0])[0]
     lacking = Target.of(profiles=set(PROFILES) - {needed}) if needed in PROFILES else Target.of(without=needed)
-    fed = tuple(name for name, argument in operator.inputs.items() if argument.kind != "shape")
+    fed = tuple(name for name, argument in operator.inputs.items() if argument.type in row.types)
     yield outside(replace(case, row=row, fed=fed), target=lacking)
     for name, declared in operator.attributes.items():
         for mode, needs in declared.choices.items():

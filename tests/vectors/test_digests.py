@@ -1,0 +1,90 @@
+"""The digests notice any change in an operator, and no difference between machines."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from numpy._core._multiarray_umath import __cpu_dispatch__
+
+from tosa_spec import vectors
+from tosa_spec.ops import OPERATORS
+from tosa_spec.pseudocode import Tensor, Use
+from tosa_spec.vectors import digests
+from tosa_spec.vectors.suite import OWNERS
+
+INEXACT = digests.FUNCTIONS + digests.SUMS
+
+
+@pytest.mark.parametrize("owner", OWNERS)
+def test_the_committed_digests_hold(owner, capsys):
+    vectors.check(owner)
+    assert capsys.readouterr().out == f"Every vector for {owner} gives its verdict and matches its digest.\n"
+
+
+def test_no_two_vectors_share_a_name():
+    assert [vector.name for vector in vectors.generate()] == list(digests.committed())
+
+
+def with_one_bit_changed(tensor):
+    data = np.array(tensor.data)
+    data.reshape(-1).view(np.uint8)[:1] ^= 1
+    return Tensor(tensor.dims, data)
+
+
+@pytest.mark.parametrize("name", OPERATORS)
+def test_the_last_bit_of_one_element_fails_the_check(name, monkeypatch):
+    compute = Use.compute
+
+    def spoiled(use, inputs, **context):
+        outputs = compute(use, inputs, **context)
+        if use.operator.name != name:
+            return outputs
+        if name in ("VARIABLE", "VARIABLE_WRITE"):
+            state, key = context["variables"].values, use.known["name"]
+            state.update({key: with_one_bit_changed(state[key])} if key in state else {})
+        return list(map(with_one_bit_changed, outputs))
+
+    monkeypatch.setattr(Use, "compute", spoiled)
+    with pytest.raises(AssertionError, match=f"vectors for {name} have changed"):
+        vectors.check(name)
+
+
+@pytest.mark.parametrize("name", INEXACT)
+def test_few_elements_are_too_near_a_tie_to_count(name):
+    """Of those that are not zero anyway, in the type that has the most bits."""
+    kept = total = 0
+    for vector in vectors.generate(name, types="fp32", kinds="valid"):
+        for computed in vector.computed:
+            kept += sum(map(np.count_nonzero, digests.settled(computed)))
+            total += sum(map(np.count_nonzero, computed.outputs))
+    assert kept > 0.8 * total  # a short sum is often an exact tie
+
+
+@pytest.mark.parametrize("name", INEXACT)
+def test_another_library_may_differ_in_the_last_bits_of_float64(name, monkeypatch):
+    from tosa_spec.numerics import convert
+
+    reference, compute, random = Use.reference, Use.compute, np.random.default_rng(0)
+
+    def disturbed(use, inputs):
+        noise = 2.0**-50 * random.choice((-1, 1))
+        return [tensor * (1 + noise) for tensor in reference(use, inputs)]
+
+    def rounded(use, inputs, **context):
+        if not use.outputs[0].type.is_float:
+            return compute(use, inputs, **context)
+        return [Tensor(x.dims, convert(np.asarray(x.data), use.outputs[0].type)) for x in disturbed(use, inputs)]
+
+    monkeypatch.setattr(Use, "reference", disturbed)
+    monkeypatch.setattr(Use, "compute", rounded)
+    vectors.check(name)
+
+
+def test_the_digests_hold_without_simd_and_with_the_plainest_blas():
+    plain = {"NPY_DISABLE_CPU_FEATURES": " ".join(__cpu_dispatch__), "OPENBLAS_CORETYPE": "Prescott"}
+    plain |= {"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX2,-FMA,-AVX512F", "PYTHONHASHSEED": "1"}
+    program = "from tosa_spec.vectors import check, suite\nfor owner in suite.OWNERS: check(owner)"
+    ran = subprocess.run([sys.executable, "-c", program], env=os.environ | plain, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
