@@ -128,4 +128,5 @@ def test_the_statistics_apply_to_no_other_data_and_no_smaller_size():
     other = Trial("matmul", normal("fp32", 1, 32, 40), normal("fp32", 1, 40, 32))
     small = of_data_set(5, "matmul", normal("fp32", 1, 27, 40), normal("fp32", 1, 40, 37))
     assert small.ours[0].size == accuracy.MIN_DOT_PRODUCTS - 1
+    assert "times what Appendix A" in other.judge(other.edge(+1)).note
     assert other.accepts(other.edge(+1)) and small.accepts(small.edge(+1))

@@ -72,21 +72,22 @@ class DotProduct(Requirement):
     def allowed(self, ref: Floats, bound: Floats, ksb: int, type: Type) -> Allowed:
         return dot_product_interval(ref, bound, ksb, type)
 
-    def overall(self, use: Use, inputs: Sequence[Array], terms: Terms, output: Array) -> str | None:
+    def overall(self, use: Use, inputs: Sequence[Array], terms: Terms, output: Array) -> dict[str, str]:
         total = squares = 0.0
         for block, part in self.in_blocks(terms, output.shape):
             errors = (widen(output[block]) - part["ref"]) / error_unit(part["bound"], part["ksb"], part["type"])
             total, squares = total + np.nansum(errors), squares + np.nansum(errors**2)
-        variance, bias = variance_limit(terms["ksb"]), bias_limit(terms["ksb"], output.size)
-        if squares <= variance * output.size and abs(total) <= bias:
-            return None
-        # Other data can make the errors of a correct implementation lean one way, so these tests do not apply to it.
-        S = which_data_set(use, inputs)
-        if S is not None and squares > variance * output.size:
-            return f"on data set {S} the errors' variance is {squares / output.size:.6g}, and at most {variance:.6g}"
-        if S in (3, 4, 5) and abs(total) > bias:
-            return f"on data set {S} the errors are biased: their sum is {total:.6g}, and at most {bias:.6g} either way"
-        return None
+        excess = squares / output.size / variance_limit(terms["ksb"])
+        bias = abs(total) / bias_limit(terms["ksb"], output.size)
+        S = which_data_set(use, inputs) if max(excess, bias) > 1 else None
+        if S is not None and excess > 1:
+            return {"reason": f"on data set {S} the errors' variance is {excess:.3g} times the limit"}
+        if S in (3, 4, 5) and bias > 1:
+            return {"reason": f"on data set {S} the errors are biased: their sum is {bias:.3g} times the limit"}
+        if excess > 1:
+            # Other data can make the errors of a correct implementation all lean one way.
+            return {"note": f"But the errors' variance is {excess:.3g} times what Appendix A's data sets would allow."}
+        return {}
 
 
 def operand_magnitudes(use: Use, inputs: Sequence[Array]) -> list[Array]:

@@ -101,9 +101,8 @@ def _judge(use: Use, given: Sequence[Array], seen: Sequence[Array], outputs: Seq
             judgements.append(wrong_shape(layout.shape, output))
         else:
             judgement = _each_element(rule, terms, rule.read(use, output), output_dims(use, output.ndim))
-            judgements.append(
-                replace(judgement, reason=rule.overall(use, given, terms, output)) if judgement.complies else judgement
-            )
+            overall = rule.overall(use, given, terms, output) if judgement.complies else {}
+            judgements.append(replace(judgement, reason=overall.get("reason"), note=overall.get("note")))
     return judgements
 
 

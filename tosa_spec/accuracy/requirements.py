@@ -55,9 +55,9 @@ class Requirement:
         """The numbers that an output's bits stand for."""
         return output
 
-    def overall(self, use: Use, inputs: Sequence[Array], terms: Terms, output: Array) -> str | None:
-        """What is wrong with an output as a whole, even though each element is allowed."""
-        return None
+    def overall(self, use: Use, inputs: Sequence[Array], terms: Terms, output: Array) -> dict[str, str]:
+        """For an output whose every element is allowed: a `reason` why it fails as a whole, or a `note` of doubt."""
+        return {}
 
     def in_blocks(self, terms: Terms, shape: Shape) -> Iterator[tuple[tuple[slice, ...], Terms]]:
         """The terms that `allowed` takes, in float64, for one block of the output after another."""

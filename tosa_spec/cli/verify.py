@@ -53,6 +53,6 @@ def _files(job: Job, outputs: tuple[str, ...]) -> dict[str, Path]:
         files = {name: Path(outputs[0], file) for name, file in job.output_files.items()}
     else:
         files = assign(outputs, list(dict.fromkeys(job.graph.main.outputs)), "output")
-    if missing := [name for name in job.output_files if name not in files]:
+    if missing := [name for name in job.output_files or job.graph.main.outputs if name not in files]:
         raise Refusal(f"expected a file for every output, and found none for {', '.join(map(repr, missing))}")
     return files
