@@ -3,12 +3,12 @@ root: book/index
 parts:
   - caption: Learn
     chapters:
-      # - file: book/tour
-      # - file: book/tensors
-      # - file: book/numbers
-      # - file: book/quantization
-      # - file: book/verdicts
-      # - file: book/graphs
+      - file: book/tour
+      - file: book/tensors
+      - file: book/numbers
+      - file: book/quantization
+      - file: book/verdicts
+      - file: book/graphs
       - file: book/profiles
       - file: book/accuracy
   - caption: Guides
