@@ -9,7 +9,7 @@ PARALLEL := -n auto --dist loadscope
 
 test: lint pytest nbval
 
-lint: $(VENV)/.has-lint $(VENV)/.has-test
+lint: $(VENV)/.has-lint $(VENV)/.has-test $(VENV)/.has-book
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -24,17 +24,31 @@ latex:
 sphinx:
   local_extensions:
     book.extension: .
-  extra_extensions: [sphinx.ext.autodoc, sphinx-mathjax-offline, sphinx_click]
   recursive_update: true
   config:
     autodoc_member_order: bysource
     autodoc_preserve_defaults: true
     autodoc_typehints: none
     default_role: literal
+    # In full, to leave out sphinx_thebe, whose script comes from the network.
+    extensions:
+      - sphinx_togglebutton
+      - sphinx_copybutton
+      - myst_nb
+      - jupyter_book
+      - sphinx_comments
+      - sphinx_external_toc
+      - sphinx_design
+      - sphinx_book_theme
+      - sphinx.ext.autodoc
+      - sphinx-mathjax-offline
+      - sphinx_click
+      - book.extension
     html_show_copyright: false
     html_static_path: [book/static]
     html_theme_options:
       logo: {text: tosa-spec, image_light: book/static/icon.svg, image_dark: book/static/icon.svg, alt_text: ""}
+      navbar_persistent: []
       pygments_light_style: github-light
       pygments_dark_style: github-dark
       search_bar_text: Search for an operator or a rule

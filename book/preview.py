@@ -29,7 +29,7 @@ def main(files: tuple[Path, ...], looks: tuple[str, ...]) -> None:
     toc.write_text(f"format: jb-book\nroot: {pages[0]}\n" + (chapters and f"chapters:\n{chapters}"))
     program = Path(sys.executable).with_name("jupyter-book")
     command = [program, "build", "--all", "--quiet", "--nitpick", "--toc", toc, "--path-output", folder, ROOT]
-    build = subprocess.run(command, capture_output=True, text=True)
+    build = subprocess.run(list(map(str, command)), capture_output=True, text=True)
     for line in build.stderr.splitlines():
         if not any(words in line for words in EXPECTED):
             click.echo(line, err=True)

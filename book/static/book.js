@@ -7,11 +7,11 @@ function revealTarget() {
     target.scrollIntoView();
   }
 }
-addEventListener("DOMContentLoaded", revealTarget);
+document.addEventListener("DOMContentLoaded", revealTarget);
 addEventListener("hashchange", revealTarget);
 
 // Sphinx searches word by word. Put the rule or operator whose whole name was typed first.
-addEventListener("DOMContentLoaded", () => {
+document.addEventListener("DOMContentLoaded", () => {
   const query = new URLSearchParams(location.search).get("q")?.trim().toLowerCase();
   if (query && typeof Scorer !== "undefined") {
     Scorer.score = ([, title, , , score]) => score + (title.toLowerCase() === query ? 100 : 0);

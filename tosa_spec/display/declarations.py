@@ -1,6 +1,6 @@
 """An operator's declaration, as tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from tosa_spec.display.markup import Markdown, code, paragraphs, table
 from tosa_spec.ops import GROUPS
@@ -21,6 +21,7 @@ ATTRIBUTE_TYPES = {
 
 def arguments(operator: Operator, /, **meanings: str) -> Markdown:
     """The inputs, attributes and outputs, and how Python calls the operator. A keyword says what an argument means."""
+    sides: dict[str, Mapping[str, Argument | Attribute]]
     sides = {"Input": operator.inputs, "Attribute": operator.attributes, "Output": operator.outputs}
     if unknown := meanings.keys() - {*operator.inputs, *operator.attributes, *operator.outputs}:
         raise TypeError(f"{operator.name} has no argument {', '.join(sorted(unknown))}")
@@ -38,7 +39,7 @@ def _type_and_shape(declared: Argument | Attribute) -> tuple[str, str]:
     if isinstance(declared, Attribute):
         shape = f"[{declared.length}]" if declared.length else "a list" if declared.kind == "integers" else ""
         return "enum" if declared.choices else ATTRIBUTE_TYPES.get(declared.kind, declared.kind), shape
-    type = getattr(declared.type, "__name__", declared.type) or "any"
+    type = str(getattr(declared.type, "__name__", declared.type) or "any")
     ranks = f"rank ≥ {declared.min_rank}" if declared.min_rank else "any rank"
     shapes = {
         "tensor": f"[{', '.join(declared.dims)}]" if declared.dims else ranks,

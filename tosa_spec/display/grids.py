@@ -112,7 +112,7 @@ def arrows(caption: str, moves: Iterable[tuple[int, int]], /, **tensors: Any) ->
     pairs = [(int(start), int(end)) for start, end in moves]
     colours = {start: at for at, start in enumerate(dict.fromkeys(start for start, _ in pairs))}
     by_rows = all(len(plane_axes(tensor)) == 2 for tensor in tensors.values())
-    ends = []
+    ends: list[tuple[Grid, tuple[int, ...]]] = []
     for side, (name, tensor) in enumerate(tensors.items()):
         ((_, plane),) = planes(tensor)
         tint = np.zeros(plane.shape if by_rows else (plane.size, 1), int)

@@ -22,7 +22,7 @@ class Html(str):
 def table(header: Iterable[object], rows: Iterable[Iterable[object]]) -> Markdown:
     """A table whose cells are Markdown."""
     titles = list(header)
-    lines = [titles, [":--"] * len(titles), *rows]
+    lines: list[Iterable[object]] = [titles, [":--"] * len(titles), *rows]
     cells = ([str(cell).replace("|", r"\|").replace("\n", " ") for cell in line] for line in lines)
     return Markdown("\n".join(f"| {' | '.join(line)} |" for line in cells))
 

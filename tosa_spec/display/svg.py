@@ -21,7 +21,7 @@ def text_width(text: str, size: float = 13) -> float:
     return 0.62 * size * len(text)
 
 
-def _element(tag: str, content: str = "", **attributes: object) -> str:
+def _element(tag: str, content: str = "", /, **attributes: object) -> str:
     def shown(value: object) -> str:
         return f"{round(value, 1) + 0:g}" if isinstance(value, float) else escape(str(value))
 
@@ -42,7 +42,7 @@ class Panel:
     alt: str
     elements: list[str] = field(default_factory=list)
 
-    def add(self, tag: str, content: str = "", **attributes: object) -> None:
+    def add(self, tag: str, content: str = "", /, **attributes: object) -> None:
         self.elements.append(_element(tag, content, **attributes))
 
     def text(self, x: float, y: float, text: str, anchor: str = "", **style: object) -> None:
@@ -116,16 +116,14 @@ class Figure:
         return in_a_row(self.panels, self.caption, margin=16).svg
 
     def _repr_html_(self) -> str:
-        # An image outlasts the sanitizing of a notebook that is not yet trusted. Inline SVG does not.
-        images = [
-            f'<img alt="{escape(panel.alt)}" src="data:image/svg+xml,{quote(panel.svg, safe=_UNQUOTED)}">'
-            for panel in self.panels
-        ]
         caption = f"<figcaption>{escape(self.caption)}</figcaption>"
-        return "\n".join(['<figure class="tosa-figure"><div>', *images, f"</div>{caption}</figure>"])
+        return "\n".join(['<figure class="tosa-figure"><div>', *map(_image, self.panels), f"</div>{caption}</figure>"])
 
     def __repr__(self) -> str:
         return f"<Figure: {self.caption}>"
 
 
-_UNQUOTED = " '/=:,()"
+def _image(panel: Panel) -> str:
+    """An image outlasts the sanitizing of a notebook that is not yet trusted. Inline SVG does not."""
+    data = quote(panel.svg, safe=" '/=:,()")
+    return f'<img style="vertical-align: middle" alt="{escape(panel.alt)}" src="data:image/svg+xml,{data}">'
