@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from enum import IntEnum
+from enum import Enum, IntEnum
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,8 @@ class GraphStatus(IntEnum):
     TOSA_VALID = 0
     TOSA_UNPREDICTABLE = 1
     TOSA_ERROR = 2
+
+    __str__ = Enum.__str__
 
 
 class ThreadingPolicy(IntEnum):

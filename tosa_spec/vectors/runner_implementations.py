@@ -42,9 +42,9 @@ class Command:
     The line is split into words once, before any file name is put in, and no shell ever sees it.
     """
 
-    def __init__(self, line: str | Sequence[str | os.PathLike[str]], timeout: float = DEFAULT_TIMEOUT) -> None:
+    def __init__(self, line: str | Sequence[str | Path], timeout: float = DEFAULT_TIMEOUT) -> None:
         try:
-            self.words = shlex.split(line) if isinstance(line, str) else list(map(os.fspath, line))
+            self.words = shlex.split(line) if isinstance(line, str) else list(map(str, line))
         except ValueError as error:
             raise Refusal(f"the command cannot be split into words: {error}") from None
         self.timeout = timeout
