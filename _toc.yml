@@ -69,7 +69,12 @@ parts:
     chapters:
       - file: book/rules
       - file: book/primitives
-      # - file: book/differences
+      - file: book/differences
+        sections:
+          - file: book/differences/pseudocode
+          - file: book/differences/open-questions
+          - file: book/differences/arm-model
+          - file: book/differences/arm-verifier
       # - file: book/speed
   - caption: Reference
     chapters:
@@ -79,5 +84,5 @@ parts:
       - file: book/reference/drop-in
       # - file: book/reference/test-vectors
       - file: book/reference/debugging
-      # - file: book/reference/mlir
+      - file: book/reference/mlir
       - file: book/reference/tflite

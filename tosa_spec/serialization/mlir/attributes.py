@@ -90,7 +90,8 @@ def _attribute(attribute: Attribute, value: Any, element: Type | None) -> Any:
         case "element", bool():
             return value
         case "element", Number(text, type):
-            own = (type and type.element) or (FP64 if "." in text else SHAPE)
+            is_float = "." in text or (type is not None and type.text == "f64")
+            own = (type and type.element) or (FP64 if is_float else SHAPE)
             return exactly(constants.from_words([text], own), element or own, "the value", rounding=True).item()
     raise Refusal(f"expected {_EXPECTED[attribute.kind]}")
 

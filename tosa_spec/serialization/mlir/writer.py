@@ -103,6 +103,8 @@ class _Writer:
         tail += f" loc({_string(node.location)})" if node.location else ""
         graphs = [name for name, attribute in operator.attributes.items() if attribute.kind == "graph"]
         if node.op == "VARIABLE":
+            if node.inputs or node.outputs:
+                raise Refusal(f"{node.name}: MLIR cannot hold a VARIABLE with inputs or outputs")
             self.variables.append(f"  {head}{tail}")
         elif graphs:
             for index, attribute in enumerate(graphs):
