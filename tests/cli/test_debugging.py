@@ -5,6 +5,8 @@ import pytest
 
 import tosa_spec as tosa
 from tests.debugging.networks import one, quantized
+from tests.tflite.models import written
+from tests.tflite.test_files import BAD_SPLIT, CONV
 from tosa_spec.cli import main
 
 
@@ -72,3 +74,15 @@ def test_explain(cli, tmp_path):
 )
 def test_mistakes_exit_with_3(cli, line):
     assert cli(line)[0] == 3
+
+
+def test_tflite_models(cli, tmp_path):
+    (tmp_path / "bad.tflite").write_bytes(written(BAD_SPLIT))
+    code, report = cli("check bad.tflite --json")
+    assert code == 2 and report["findings"][0]["book"].startswith("book/reference/tflite.html#tflite.")
+    assert not report["complete"] and "Needs" not in cli("check bad.tflite")[1]
+    (tmp_path / "conv.tflite").write_bytes(written(CONV))
+    assert cli("run conv.tflite --random-inputs 0 --shape 2,7,6,2 --dump ours")[0] == 0
+    assert cli("diff conv.tflite ours")[0] == 0
+    found = cli("explain conv.tflite features 1,3,2,2 -i ours/image.npy --json")[1]
+    assert found["value"] == np.load("ours/features.npy")[1, 3, 2, 2]

@@ -38,6 +38,7 @@ class Report(Page):
     level: str | None  # None where the graph is beyond every level
     needs: list[Need]
     dynamic_inputs: list[str]
+    complete: bool  # False if some node is not an operator on declared tensors, so that its needs are not counted
 
     @property
     def verdict(self) -> Verdict:
@@ -51,6 +52,7 @@ class Report(Page):
             "extensions": self.extensions,
             "level": self.level,
             "needs": [need.as_json() for need in self.needs],
+            "complete": self.complete,
             "dynamic_inputs": self.dynamic_inputs,
         }
 
@@ -60,6 +62,9 @@ class Report(Page):
         yield from finding_lines(self.findings)
         if self.dynamic_inputs:
             yield f"Checks on the dynamic sizes of {', '.join(self.dynamic_inputs)} are left until a run."
+        if not self.complete:
+            yield "What it needs is not known, since not all of it is TOSA."
+            return
         features = ", ".join([*(self.profiles or ["either profile"]), *(self.extensions or ["no extension"])])
         yield ""
         yield f"Needs {features}, and {f'level {self.level}' if self.level else 'more than any level allows'}."
@@ -102,6 +107,7 @@ def check(graph: Graph, target: Target = DEFAULT_TARGET, limits: Limits = DEFAUL
         level,
         needs,
         [name for name in graph.main.inputs if name in tensors and -1 in tensors[name].shape],
+        all(step.use for step in steps),
     )
 
 

@@ -89,7 +89,7 @@ class Explanation(Page):
             for terms in [step for step in steps if isinstance(step, Terms)]:
                 yield from ("", terms.title, terms.table(whole))
             if rows := [_step_row(step) for step in steps if isinstance(step, Step)]:
-                yield from ("", Table(("step", "that is", "value"), rows))
+                yield from ("", Table(("step", "value", "working"), rows))
         if closing := [*finding_lines(self.findings), *self.notes]:
             yield from ("", *closing)
 
@@ -111,7 +111,7 @@ class Explanation(Page):
 
 def _step_row(step: Step) -> tuple[str, ...]:
     code = "  " * step.depth + step.code
-    return (code,) if step.value is None else (code, step.working, shown(step.value))
+    return (code,) if step.value is None else (code, shown(step.value), step.working)
 
 
 def _step_json(step: Step | Terms) -> dict[str, Any]:

@@ -30,11 +30,12 @@ class Table:
     def html(self) -> str:
         def row(cells: Sequence[str], tag: str, style: str) -> str:
             span = f' colspan="{len(self.header)}"' if len(cells) == 1 else ""
-            start = f'<{tag}{span} style="text-align:left;padding:.1em .7em;{style}">'
+            start = f'<{tag}{span} style="text-align:left;vertical-align:top;padding:.1em .7em;{style}">'
             return f"<tr>{''.join(f'{start}{escape(cell)}</{tag}>' for cell in cells)}</tr>"
 
-        body = "".join(row(cells, "td", "font-family:monospace;white-space:pre") for cells in self.rows)
-        table = f'<table style="font-size:.85em;margin:.4em 0;width:auto">{row(self.header, "th", "")}{body}</table>'
+        body = "".join(row(cells, "td", "font-family:monospace;white-space:pre-wrap") for cells in self.rows)
+        header = row(self.header, "th", "border-bottom:1px solid #8888")
+        table = f'<table style="font-size:.85em;margin:.4em 0;width:auto">{header}{body}</table>'
         return f'<div style="overflow-x:auto">{table}</div>'
 
 
