@@ -82,7 +82,7 @@ parts:
       - file: book/reference/command-line
       - file: book/reference/file-formats
       - file: book/reference/drop-in
-      # - file: book/reference/test-vectors
+      - file: book/reference/test-vectors
       - file: book/reference/debugging
       - file: book/reference/mlir
       - file: book/reference/tflite

@@ -16,7 +16,8 @@ MISSED_ERRORS = """
     */max-nesting  negate/*put-zero-point-*-fp32  *conv?d/one-element-input-zp  mul/one-element-shift
     rescale/one-element-*  rescale/rank-*  table/rank-table  table/output-shape  const*/output-shape  const*/type-row
     gather/type-row-in-out-t-bool  scatter/type-row-in-out-t-bool  cast/type-row-out-t-fp32  variable*/type-row
-    graph/boundary-type  graph/input-shape
+    graph/boundary-type  graph/input-shape  reshape/not-constant-*  resize/not-constant-*  slice/not-constant-*
+    tile/not-constant-*
 """
 CRASHES_ON_ERRORS = """
     graph/cycle  graph/no-producer  graph/two-producers  */attribute-*-graph  const*/attribute-values

@@ -1,6 +1,10 @@
 """Choosing vectors, writing them, and using them in a user's own tests."""
 
 import json
+import re
+import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +13,7 @@ import tosa_spec as tosa
 from tosa_spec import Refusal, Target, vectors
 from tosa_spec.cli import main
 from tosa_spec.vectors.digests import digest
+from tosa_spec.vectors.suite import OWNERS, rules_of
 
 
 def names(*ops, **filters):
@@ -141,3 +146,32 @@ def test_the_command_takes_several_operators_and_lists_without_writing(tmp_path,
 def test_the_command_refuses_before_it_writes(arguments, tmp_path):
     assert main(["vectors", "--out", str(tmp_path / "out"), *arguments]) == 3
     assert list(tmp_path.iterdir()) == []
+
+
+PAGE = (Path(__file__).parents[2] / "book/reference/test-vectors.md").read_text()
+
+
+def test_the_books_names_and_counts_are_those_of_the_default_set():
+    examples = re.findall(r"\| `(\w+/[\w-]+)` \|", PAGE)
+    assert len(examples) == 7 and set(examples) <= set(names(size=1_000_000))
+    assert f"The set has {len(names()):,} vectors" in PAGE
+    rules = [vectors.example(rule) for owner in OWNERS for rule in rules_of(owner)]
+    alone, none = sum(not x.reason for x in rules), sum(not x.vector for x in rules)
+    assert f"Of the {len(rules)} rules, {alone} have" in PAGE and f"The last {none} have" in PAGE
+
+
+def test_the_books_recipe_passes_a_right_back_end_and_fails_a_wrong_one(monkeypatch):
+    def run(graph, inputs):
+        result = graph.run(inputs, recipe["MINE"])
+        if result.findings:
+            raise ArithmeticError
+        return result.outputs
+
+    monkeypatch.setitem(sys.modules, "my_backend", SimpleNamespace(run=run, BackendError=ArithmeticError))
+    recipe = {}
+    exec(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1], recipe)
+    for vector in recipe["test_vector"].pytestmark[0].args[1]:
+        recipe["test_vector"](vector)
+    recipe["run"] = lambda graph, inputs: [inputs["input1"] - inputs["input2"]]
+    with pytest.raises(AssertionError, match="add/int32-values"):
+        recipe["test_vector"](named("add/int32-values"))

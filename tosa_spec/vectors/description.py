@@ -40,7 +40,7 @@ def description(vector: Vector) -> dict[str, Any]:
     }
     restricted = vector.target.features != DEFAULT_TARGET.features
     tags = [tag for tag, applies in (("custom", vector.operator == "CUSTOM"), ("restricted", restricted)) if applies]
-    # Arm's format cannot say that a feature must be absent, but its runner skips a test that needs one it does not know.
+    # Arm's format cannot say that a feature must be absent, but its runner skips a test that needs an unknown one.
     requirements["extensions_required"] += [f"tosa-spec-{tag}" for tag in tags]
     desc = {"version": VERSION, "ifm_file": _input_files(vector), "test_requirements": requirements}
     desc["tag"] = [vector.kind, *tags]

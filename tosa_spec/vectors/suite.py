@@ -18,7 +18,7 @@ from tosa_spec.vectors.case import Case
 from tosa_spec.vectors.vector import KINDS, Vector
 
 OWNERS = (*OPERATORS, "GRAPH")
-LARGEST_SIZE = 2**26  # every tensor then stays within level 8K
+LARGEST_SIZE = 2**24  # every graph then stays within level 8K, and within the usual limit on memory
 
 _GROUP = {operator: group for group, operators in GROUPS.items() for operator in operators}
 
@@ -38,7 +38,7 @@ def generate(
     `target` keeps those that hold for an implementation of just that level and those profiles and extensions;
     `extensions` keeps those that need one of them. `size` adds, for each type row, one with about so many elements.
     """
-    wanted_types, wanted_kinds = set(map(as_type, _listed(types))), set(_listed(kinds))
+    wanted_types, wanted_kinds = set(map(as_type, _listed(types))), set(map(str.lower, _listed(kinds)))
     needing = feature_names(extensions, EXTENSIONS)
     if unknown := wanted_kinds - set(KINDS):
         raise Refusal(f"unknown kind {min(unknown)!r}; expected one of {', '.join(KINDS)}")
