@@ -11,7 +11,12 @@ from sphinx.application import Sphinx
 from book import ROOT
 from tosa_spec.pages import OPERATOR_PAGES
 
-PAGES = {"pseudocode": "A fault in the text", "open-questions": "Left open by the text", "arm-model": "Arm's model"}
+PAGES = {
+    "pseudocode": "A fault in the text",
+    "open-questions": "Left open by the text",
+    "arm-model": "Arm's model",
+    "arm-verifier": "Arm's verifier",
+}
 # A heading, and the line under it that names any further operators.
 ENTRY = re.compile(r"^## (.*)\n\s*(Concerns:(?:.+\n)*)?", re.MULTILINE)
 

@@ -44,7 +44,8 @@ class ArmTools:
         """Run a test folder. The exit code is 0 for valid, 1 for unpredictable and 2 for error."""
         Path(out).mkdir(parents=True, exist_ok=True)
         files = ("--test_desc", Path(folder, "desc.json"), "--output_dir", out, "--operator_fbs", self.schema)
-        return self.call("tosa_reference_model", *files, *flags)
+        # Where it can find gdb, the model spends seconds on a backtrace of every error.
+        return self.call("tosa_reference_model", *files, *flags, env=os.environ | {"PATH": ""})
 
 
 def install():
