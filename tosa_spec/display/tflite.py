@@ -34,7 +34,8 @@ def shared_helpers() -> list[Any]:
 
 def operators() -> Markdown:
     shared = shared_helpers()
-    return paragraphs(*(_section(lowering, shared) for lowering in LOWERINGS.values()))
+    index = ", ".join(f'<a href="#{name.lower().replace("_", "-")}">{name}</a>' for name in LOWERINGS)
+    return paragraphs(f"<p>{index}</p>", *(_section(lowering, shared) for lowering in LOWERINGS.values()))
 
 
 def _section(lowering: Lowering, shared: list[Any]) -> str:
