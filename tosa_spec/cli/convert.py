@@ -42,7 +42,7 @@ def command(source: Path, destination: Path, shapes: tuple[str, ...], keep_dynam
     notes = []
     if shapes:
         with naming(source):
-            graph = with_input_shapes(graph, _assigned(shapes, list(dynamic_inputs(graph.main))))
+            graph = with_input_shapes(graph, _assigned(shapes, list(dynamic_inputs(graph.main) or graph.main.inputs)))
     elif imported and not keep_dynamic:
         batches = {name: (1, *shape[1:]) for name, shape in dynamic_inputs(graph.main).items() if -1 not in shape[1:]}
         try:
@@ -60,7 +60,7 @@ def command(source: Path, destination: Path, shapes: tuple[str, ...], keep_dynam
         echo(note, err=True, one_line=True)
 
 
-def _assigned(arguments: tuple[str, ...], dynamic: list[str]) -> dict[str, Shape]:
+def _assigned(arguments: tuple[str, ...], names: list[str]) -> dict[str, Shape]:
     named, unnamed = {}, []
     for argument in arguments:
         name, has_name, sizes = argument.rpartition("=")
@@ -73,7 +73,7 @@ def _assigned(arguments: tuple[str, ...], dynamic: list[str]) -> dict[str, Shape
             named[name] = shape
         else:
             unnamed.append(shape)
-    rest = [name for name in dynamic if name not in named]
+    rest = [name for name in names if name not in named]
     if len(unnamed) > len(rest):
-        raise Refusal(f"--shape: the graph has {len(dynamic)} dynamic inputs, and {len(arguments)} shapes are given")
+        raise Refusal(f"--shape: expected at most {len(names)} shapes ({', '.join(names)}), found {len(arguments)}")
     return named | dict(zip(rest, unnamed, strict=False))

@@ -1,6 +1,7 @@
 """Write into a graph the shapes that it leaves open, as far as its inputs decide them."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -41,15 +42,16 @@ def dynamic_inputs(block: Block) -> dict[str, Shape]:
 
 def with_input_shapes(graph: Graph, shapes: Mapping[str, Sequence[int]]) -> Graph:
     """A copy of a graph in which dynamic inputs have these shapes, as do all the tensors that follow from them."""
-    inputs = {name: graph.main.tensors[name].shape for name in graph.main.inputs if name in graph.main.tensors}
     given = {name: tuple(map(int, shape)) for name, shape in shapes.items()}
+    graph = graph.sized_for(given)
+    inputs = {name: graph.main.tensors[name].shape for name in graph.main.inputs if name in graph.main.tensors}
     for name, shape in given.items():
         if name not in inputs:
             raise Refusal(f"unknown input {name!r}; expected one of {', '.join(map(repr, inputs))}")
         if differ(open_dimensions(inputs[name]), shape) or min(shape, default=1) < 1:
             raise Refusal(f"input {name} is {list(open_dimensions(inputs[name]))}, and cannot be {list(shape)}")
-    graph = graph.sized_for(given)
-    fixed = Graph(settle(graph.blocks, given), graph.version)
+    fixed = copy(graph)
+    fixed.blocks, fixed.variables = settle(graph.blocks, given), {}
     known = {(finding.rule, finding.node) for finding in graph.check(_ANY_TARGET).findings}
     for finding in fixed.check(_ANY_TARGET).findings:
         if (finding.rule, finding.node) not in known:

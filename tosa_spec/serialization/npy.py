@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from tokenize import TokenError
+from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy_format
@@ -27,9 +28,15 @@ def read_npy(path: Path | str, type: Type | None = None, *, unsigned: bool = Fal
     """A file's tensor as `type`, refused if a value would change. Without a type, it is returned as it is stored."""
     with naming(path), open(path, "rb") as file:
         array = _read(file)
-    if unsigned and array.dtype == np.uint8:
-        array = array.view(np.int8)  # as RESCALE takes and gives it
+    if unsigned and type is not None:
+        array = as_signed(array, type)
     return array if type is None else from_stored(array, type, str(path))
+
+
+def as_signed(value: Any, type: Type) -> Any:
+    """An unsigned array of the type's width as the signed one with the same bits, which is how RESCALE takes it."""
+    is_unsigned = getattr(value, "dtype", None) == np.dtype(f"u{type.dtype.itemsize}")
+    return np.asarray(value).view(type.dtype) if is_unsigned else value
 
 
 @contextmanager

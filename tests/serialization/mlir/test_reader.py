@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from tests.serialization.mlir.texts import CONTROL_FLOW, DYNAMIC, PADDED, constant, function, outputs, read
 from tosa_spec import Refusal, Target, load
 from tosa_spec.numerics import INT32
+from tosa_spec.serialization.folder import read_tensors
 
 I8, F32 = "tensor<2xi8>", "tensor<2xf32>"
 
@@ -76,7 +77,7 @@ def test_a_huge_splat_is_judged_without_being_made():
     assert [finding.rule.id for finding in findings] == ["const.tensor-size"]
 
 
-def test_a_quantized_type_is_its_storage_type():
+def test_a_quantized_type_is_its_storage_type(tmp_path):
     before, after = (
         "tensor<2x!quant.uniform<u8:f32, 0.5:128>>",
         "tensor<2x!quant.uniform<i8<-127:127>:f32:0, {1.0,2.0}>>",
@@ -90,7 +91,9 @@ def test_a_quantized_type_is_its_storage_type():
             input_unsigned(true) output_unsigned(false)
             : ({before}, tensor<1xi16>, tensor<1xi8>, tensor<1xui8>, tensor<1xi8>) -> {after}"""
     graph = read(function(body, f"%x: {before}", after))
-    assert outputs(graph, np.array([3, 250], np.uint8).view(np.int8)) == [[-125, 122]]
+    assert outputs(graph, np.uint8([3, 250])) == outputs(graph, np.int8([3, -6])) == [[-125, 122]]
+    np.save(tmp_path / "x.npy", np.uint8([3, 250]))
+    assert read_tensors(graph, {"TosaInput_0": tmp_path / "x.npy"})["TosaInput_0"].tolist() == [3, -6]
 
 
 @pytest.mark.parametrize(("x", "n", "expected"), [(1, 7, [[7], [1]]), (1, 8, [[10], [2]])])

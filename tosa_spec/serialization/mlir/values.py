@@ -184,7 +184,7 @@ class ValueParser(Cursor):
         elif found := self.match(_DENSE):
             text, start = found[1], found.start(1)
         else:
-            self.unexpected("dense<...> with numbers or a hexadecimal string")
+            self.refuse("this constant is not closed, or holds neither numbers nor one hexadecimal string")
         self.expect(":")
         return Elements(text, is_resource, self.type(), start)
 
