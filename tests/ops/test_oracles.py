@@ -1,6 +1,7 @@
 """Every type row of every operator, against the scalar oracles."""
 
 import os
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,7 +11,7 @@ from tests.ops.oracle import ORACLES
 from tests.ops.oracle.cases import Draw
 from tests.ops.oracle.formats import DTYPES, numbers
 from tests.ops.test_stateful import TESTED
-from tosa_spec import Violation
+from tosa_spec import Builder, Violation, files
 from tosa_spec.ops import OPERATORS
 
 CASES = int(os.environ.get("ORACLE_CASES", 60))  # for each operator, shared among its rows
@@ -19,6 +20,16 @@ CASES = int(os.environ.get("ORACLE_CASES", 60))  # for each operator, shared amo
 def test_every_operator_and_row_has_an_oracle():
     assert sorted([*ORACLES, *TESTED]) == sorted(OPERATORS)
     assert (len(OPERATORS), sum(len(operator.rows) for operator in OPERATORS.values())) == (75, 389)
+
+
+def through_a_file(operator, *inputs, **keywords):
+    """The same call as a graph of constants that is saved, loaded and run."""
+    b = Builder()
+    made = b.apply(operator, *inputs, **keywords)
+    result = files.load(files.dumps(b.build(*made) if isinstance(made, tuple) else b.build(made), ".tosa")).run()
+    if result.findings:
+        raise Violation(*result.findings)
+    return operator.returned(list(result.outputs.values()))
 
 
 def compare(operator, case):
@@ -52,6 +63,8 @@ def test_operator_agrees_with_its_oracle(name):
             case = ORACLES[name](name, Draw(f"{name} {types} {seed}", wild=seed % 2), types)
             try:
                 valid += compare(operator, case)
+                if seed % 6 == 1 and name != "CONST_SHAPE":  # a shape cannot be a graph's output
+                    compare(partial(through_a_file, operator), case)
             except BaseException as failure:
                 failure.add_note(f"{name} on {case.inputs} with {case.keywords}")
                 raise
