@@ -47,7 +47,7 @@ def command(
     """
     job = open_job(graph, input_files, target)
     tensors = theirs.is_dir() or theirs.suffix.lower() in (".npz", ".npy")
-    other = theirs if tensors else load(theirs, **reading_options())
+    other = theirs if tensors else load(theirs, **(reading_options() if theirs.suffix.lower() == ".mlir" else {}))
     try:
         with naming(job.graph_file):
             inputs = all_inputs(job, seed, shapes, limits)

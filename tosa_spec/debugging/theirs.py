@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from tosa_spec.debugging.tracing import Trace, as_bits, in_its_type
+from tosa_spec.debugging.tracing import Trace
 from tosa_spec.graph import Graph
 from tosa_spec.graph.structure import CONSTANTS, Structure
-from tosa_spec.numerics import Array
+from tosa_spec.numerics import Array, as_signed
 from tosa_spec.pseudocode import Shape
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.npy import from_stored, npz_members, read_npy
@@ -29,7 +29,7 @@ def read_theirs(
     computed = [name for node in Structure(graph.main).order if node.op not in CONSTANTS for name in node.outputs]
     names = [name for name in dict.fromkeys((*graph.main.inputs, *computed)) if name in tensors]
     if isinstance(source, Mapping):
-        found = {name: in_its_type(graph, name, source[name]) for name in names if name in source}
+        found = {name: graph.typed(name, source[name]) for name in names if name in source}
         return found, [str(key) for key in source if key not in found]
 
     path = Path(source)
@@ -43,10 +43,10 @@ def read_theirs(
         else:
             readers = stack.enter_context(npz_members(path))
         matched = _matched(names, readers, files)
-        found = {
-            name: from_stored(as_bits(graph, name, readers[file]()), tensors[name].type, file)
-            for name, file in matched.items()
-        }
+        found = {}
+        for name, file in matched.items():
+            stored, type = readers[file](), tensors[name].type
+            found[name] = from_stored(as_signed(stored, type) if name in graph.unsigned else stored, type, file)
     return found, sorted(readers.keys() - matched.values())
 
 

@@ -16,7 +16,7 @@ from tosa_spec.debugging.recording import plain
 from tosa_spec.graph import DEFAULT_LIMITS, Computed, Graph, Limits, Result
 from tosa_spec.graph.execution import Observer
 from tosa_spec.graph.rules import INPUT_SHAPE
-from tosa_spec.numerics import Array, Type, exactly, widen
+from tosa_spec.numerics import Array, Type, widen
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict, Violation
 from tosa_spec.pseudocode.operators import data_array, read_only
 from tosa_spec.pseudocode.tensors import numbered_dims
@@ -46,24 +46,7 @@ def input_arrays(graph: Graph, inputs: Inputs) -> dict[str, Array]:
     if len(given) < len(inputs) or given.keys() - set(names):
         found = ", ".join(map(str, given)) if isinstance(inputs, Mapping) else len(inputs)
         raise Refusal(f"expected the inputs {', '.join(names) or '(none)'}, found {found}")
-    return {
-        name: np.array(in_its_type(graph, name, value) if name in tensors else value) for name, value in given.items()
-    }
-
-
-def in_its_type(graph: Graph, name: str, value: Any) -> Array:
-    """A user's values for a tensor of the main graph."""
-    type = graph.main.tensors[name].type
-    return exactly(as_bits(graph, name, value), type, name, rounding=not hasattr(value, "dtype"))
-
-
-def as_bits(graph: Graph, name: str, value: Any) -> Any:
-    """TOSA keeps an unsigned tensor as the signed one with the same bits."""
-    type = graph.main.tensors[name].type
-    if type.kind != "int" or getattr(value, "dtype", None) != f"u{type.dtype.itemsize}":
-        return value
-    rescaled = any(name in node.outputs and node.attributes.get("output_unsigned") for node in graph.main.nodes)
-    return np.asarray(value).view(type.dtype) if rescaled or name in getattr(graph, "unsigned", ()) else value
+    return {name: np.array(graph.typed(name, value) if name in tensors else value) for name, value in given.items()}
 
 
 class Trace(Page, Mapping[str, xr.DataArray]):

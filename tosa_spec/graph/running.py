@@ -1,6 +1,6 @@
 """A graph that can be checked and run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from time import monotonic
@@ -14,8 +14,9 @@ from tosa_spec.graph.execution import Observer, Run
 from tosa_spec.graph.limits import DEFAULT_LIMITS, Limits
 from tosa_spec.graph.model import Block
 from tosa_spec.graph.plan import Plan, Planner, signature
+from tosa_spec.graph.unsigned import unsigned_tensors
 from tosa_spec.graph.variables import variable_findings
-from tosa_spec.numerics import Array, exactly
+from tosa_spec.numerics import Array, as_signed, exactly
 from tosa_spec.ops import OPERATORS
 from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Layout, Shape, SubGraph, Target, Variables, Verdict, numbered
 from tosa_spec.pseudocode.operators import apart, data_array, read_only
@@ -45,12 +46,14 @@ class Result:
 class Graph:
     """Blocks by name, of which "main" is the entry. Checks are made once, so change a block only in a new Graph."""
 
-    def __init__(self, blocks: Mapping[str, Block], version: str = "1.0.0") -> None:
+    def __init__(self, blocks: Mapping[str, Block], version: str = "1.0.0", unsigned: Iterable[str] = ()) -> None:
         if "main" not in blocks:
             raise Refusal(f"expected a block named 'main', found {', '.join(map(repr, blocks)) or 'none'}")
         self.blocks = dict(blocks)
         self.version = version
         self.variables: dict[str, Any] = {}  # the values that valid runs have left; clear it to start again
+        # The tensors that may be given as unsigned arrays: those that the file says so of, and RESCALE's ends.
+        self.unsigned = {*unsigned, *unsigned_tensors(self.main)}
         self._plans: dict[Any, Plan] = {}
 
     @property
@@ -134,6 +137,12 @@ class Graph:
         run = Run(DEFAULT_LIMITS, self._state(), loop_began=monotonic())
         return replace(signature(self.main, plan.layouts), run=partial(run.sub_graph, "body_graph", lambda: plan))
 
+    def typed(self, name: str, value: Any, what: str | None = None) -> Array:
+        """A user's values for a tensor of the main block, in its type. They are refused if any would change."""
+        type = self.main.tensors[name].type
+        value = as_signed(value, type) if name in self.unsigned else value
+        return exactly(value, type, what or name, rounding=not hasattr(value, "dtype"))
+
     def _accepted(self, inputs: Sequence[Any] | Mapping[str, Any]) -> tuple[dict[str, Array], list[Finding]]:
         names = self.main.inputs
         if isinstance(inputs, np.ndarray | xr.DataArray):
@@ -148,8 +157,7 @@ class Graph:
             )
         arrays, findings = {}, []
         for name in [name for name in names if name in self.main.tensors]:
-            info, value = self.main.tensors[name], inputs[name]
-            data = exactly(value, info.type, f"input {name}", rounding=not hasattr(value, "dtype"))
+            info, data = self.main.tensors[name], self.typed(name, inputs[name], f"input {name}")
             if differ(open_dimensions(info.shape), data.shape):
                 findings.append(Finding(rules.INPUT_SHAPE, {"declared": info.shape, "given": data.shape}, node=name))
             else:

@@ -13,7 +13,7 @@ from tosa_spec.graph.last_steps import Doubt, Envelope, Watch
 from tosa_spec.graph.limits import DEFAULT_LIMITS, Limits
 from tosa_spec.graph.running import Graph, Result
 from tosa_spec.graph.variants import Flushing, OtherZeros, variants
-from tosa_spec.numerics import Array, exactly
+from tosa_spec.numerics import Array
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict
 from tosa_spec.refusal import Refusal
 
@@ -138,12 +138,8 @@ def _accepted(graph: Graph, outputs: Sequence[Any] | Mapping[str, Any]) -> dict[
         outputs = dict(zip(names, outputs, strict=True))
     if unknown := [name for name in outputs if name not in names]:
         raise Refusal(f"unknown output {unknown[0]!r}; expected one of {', '.join(map(repr, names))}")
-    tensors = graph.main.tensors
-    return {
-        name: exactly(values, tensors[name].type, f"output {name}", rounding=not hasattr(values, "dtype"))
-        for name, values in outputs.items()
-        if name in tensors
-    }
+    known = [name for name in outputs if name in graph.main.tensors]
+    return {name: graph.typed(name, outputs[name], f"output {name}") for name in known}
 
 
 def _same_bits(a: Array, b: Array) -> bool:

@@ -65,6 +65,14 @@ def _round_to_odd(values: Array) -> Array:
     return nearest
 
 
+def as_signed(values: Any, type: Type) -> Any:
+    """An unsigned array of an integer type's width as the signed one with the same bits. Anything else is unchanged."""
+    dtype = getattr(values, "dtype", None)
+    if type.kind == "int" and dtype is not None and (dtype.kind, dtype.itemsize) == ("u", type.dtype.itemsize):
+        return np.asarray(values).astype(type.dtype)
+    return values
+
+
 def exactly(values: Any, type: Type, what: str, *, rounding: bool = False) -> Array:
     """A user's numbers as an array of `type`, refused if any would change.
 

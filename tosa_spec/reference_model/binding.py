@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tosa_spec.files import load
-from tosa_spec.graph import Limits
+from tosa_spec.graph import Graph, Limits
 from tosa_spec.graph.limits import DEFAULT_LIMITS
 from tosa_spec.graph.model import Block
 from tosa_spec.numerics import Array
@@ -17,8 +17,6 @@ from tosa_spec.pseudocode.rules import verdict_of
 from tosa_spec.reference_model.evaluation import dumped, evaluate, target_at
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.npy import BIT_PATTERNS, from_stored
-
-_MOVES = ("CONCAT", "GATHER", "IDENTITY", "PAD", "RESHAPE", "REVERSE", "SLICE", "TILE", "TRANSPOSE")
 
 
 class GraphStatus(IntEnum):
@@ -66,7 +64,7 @@ def run(
             raise Refusal(f"expected a list of {len(names)} inputs ({', '.join(names)}), found {found}")
         evaluation = evaluate(
             graph,
-            {name: _input(graph.main, name, np.asarray(value)) for name, value in zip(names, inputs, strict=True)},
+            {name: _input(graph, name, np.asarray(value)) for name, value in zip(names, inputs, strict=True)},
             target_at(tosa_level),
             limits,
             precise=bool(precise_mode),
@@ -86,31 +84,17 @@ def run(
     return [_output(graph.main, name, arrays[name]) for name in graph.main.outputs], GraphStatus.TOSA_VALID
 
 
-def _input(block: Block, name: str, array: Array) -> Array:
+def _input(graph: Graph, name: str, array: Array) -> Array:
     """Numbers are converted by value. An unsigned or void array is taken as bits only where it can mean no other."""
-    if name not in block.tensors:
+    if name not in graph.main.tensors:
         return array
-    info = block.tensors[name]
+    info = graph.main.tensors[name]
     is_bits = array.dtype in (np.dtype(f"u{info.type.dtype.itemsize}"), np.dtype(f"V{info.type.dtype.itemsize}"))
-    if is_bits and (info.type in BIT_PATTERNS or _is_unsigned(block, name)):
+    if is_bits and (info.type in BIT_PATTERNS or name in graph.unsigned):
         array = array.view(info.type.dtype)
     if array.size == 1 and set(info.shape) <= {1}:
         array = array.reshape(info.shape)  # frameworks disagree on a scalar's rank
     return from_stored(array, info.type, f"input {name}")
-
-
-def _is_unsigned(block: Block, name: str) -> bool:
-    """Whether all that the graph computes from a tensor starts with a RESCALE that reads it as unsigned."""
-    reached, waiting, readers = {name}, [name], []
-    while waiting:
-        tensor = waiting.pop()
-        for node in [node for node in block.nodes if tensor in node.inputs]:
-            if node.op in _MOVES:
-                waiting += set(node.outputs) - reached
-                reached.update(node.outputs)
-            else:
-                readers.append(node.op == "RESCALE" and node.attributes.get("input_unsigned"))
-    return bool(readers) and all(readers)
 
 
 def _output(block: Block, name: str, array: Array) -> Array:

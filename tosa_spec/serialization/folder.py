@@ -97,8 +97,7 @@ class Folder:
 def read_tensors(graph: "Graph", files: Mapping[str, Path]) -> dict[str, Array]:
     """Each file in the type of the main graph's tensor that it is named for."""
     types = {name: info.type for name, info in graph.main.tensors.items() if name in files}
-    unsigned = getattr(graph, "unsigned", ())  # the ends of a lowered model that are uint8
-    return {name: read_npy(file, types.get(name), unsigned=name in unsigned) for name, file in files.items()}
+    return {name: read_npy(file, types.get(name), unsigned=name in graph.unsigned) for name, file in files.items()}
 
 
 def check_names(names: Iterable[str], known: list[str], what: str) -> None:

@@ -9,12 +9,11 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy_format
 
-from tosa_spec.numerics import BF16, FP8E4M3, FP8E5M2, INT4, Array, Type, exactly, type_of
+from tosa_spec.numerics import BF16, FP8E4M3, FP8E5M2, INT4, Array, Type, as_signed, exactly, type_of
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.naming import naming
 
@@ -31,12 +30,6 @@ def read_npy(path: Path | str, type: Type | None = None, *, unsigned: bool = Fal
     if unsigned and type is not None:
         array = as_signed(array, type)
     return array if type is None else from_stored(array, type, str(path))
-
-
-def as_signed(value: Any, type: Type) -> Any:
-    """An unsigned array of the type's width as the signed one with the same bits, which is how RESCALE takes it."""
-    is_unsigned = getattr(value, "dtype", None) == np.dtype(f"u{type.dtype.itemsize}")
-    return np.asarray(value).view(type.dtype) if is_unsigned else value
 
 
 @contextmanager

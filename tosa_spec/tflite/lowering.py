@@ -23,9 +23,9 @@ class LoweredGraph(Graph):
     """A model as TOSA. If it breaks constraints, one node stands for all of it, and `unlowered` has the findings."""
 
     def __init__(self, model: Model, main: Block, unlowered: Sequence[Finding] = ()) -> None:
-        super().__init__({"main": main})
+        ends = (*model.inputs, *model.outputs)
+        super().__init__({"main": main}, unsigned=[name for name in ends if model.tensors[name].type == "uint8"])
         self.model, self.unlowered = model, list(unlowered)
-        self.unsigned = {name for name in (*model.inputs, *model.outputs) if model.tensors[name].type == "uint8"}
         self._resized: dict[tuple[Shape, ...], LoweredGraph] = {}
 
     def plan(self, *args: Any, **keywords: Any) -> Plan:
@@ -35,15 +35,14 @@ class LoweredGraph(Graph):
         return plan
 
     def run(self, inputs: Sequence[Any] | Mapping[str, Any] = (), *args: Any, **keywords: Any) -> Result:
-        """As any graph's, but a uint8 input may be given as such, and sizes that the model lets vary may be any."""
+        """As any graph's, but sizes that the model lets vary may be any."""
         names = self.main.inputs
         if isinstance(inputs, list | tuple) and len(inputs) == len(names):
             inputs = dict(zip(names, inputs, strict=True))
         if not isinstance(inputs, Mapping) or inputs.keys() != set(names):
             return Result(list(self.unlowered)) if self.unlowered else super().run(inputs, *args, **keywords)
-        arrays = {name: _bits(value) if name in self.unsigned else value for name, value in inputs.items()}
-        sized = self.sized_for({name: value.shape for name, value in arrays.items() if hasattr(value, "shape")})
-        return Graph.run(sized, arrays, *args, **keywords)
+        sized = self.sized_for({name: value.shape for name, value in inputs.items() if hasattr(value, "shape")})
+        return Graph.run(sized, inputs, *args, **keywords)
 
     def sized_for(self, shapes: Mapping[str, Shape]) -> "LoweredGraph":
         """The model lowered for those of the shapes that it allows."""
@@ -54,10 +53,6 @@ class LoweredGraph(Graph):
         if (key := tuple(wanted.values())) not in self._resized:
             self._resized = {key: lower(self.model, wanted)}
         return self._resized[key]
-
-
-def _bits(value: Any) -> Any:
-    return np.asarray(value).view(np.int8) if getattr(value, "dtype", None) == np.uint8 else value
 
 
 def lower(model: Model, shapes: Mapping[str, Shape]) -> LoweredGraph:

@@ -1,26 +1,22 @@
 """From a function to a graph. What MLIR itself would not parse is refused, and the rest is left to TOSA's checks."""
 
 import json
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from io import BytesIO, TextIOWrapper
 from math import prod
-from typing import Any
 
 from tosa_spec.graph import Graph
 from tosa_spec.graph.model import Block, Node, TensorInfo
 from tosa_spec.graph.settling import UNRANKED, Unsettled, settle
 from tosa_spec.graph.structure import CONSTANTS
-from tosa_spec.numerics import SHAPE, Array
+from tosa_spec.numerics import SHAPE
 from tosa_spec.ops import GROUPS, OPERATORS
-from tosa_spec.pseudocode import Finding
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.mlir.attributes import attributes_of
 from tosa_spec.serialization.mlir.functions import Function, choose
 from tosa_spec.serialization.mlir.parser import ATTRIBUTES, TERMINATORS, Operation, Parser, Region, Value
 from tosa_spec.serialization.mlir.types import CONSTANT_INPUT, TENSOR_NAME, MlirType
 from tosa_spec.serialization.mlir.values import Entry, Signature
-from tosa_spec.serialization.npy import as_signed
 
 # Any other operator would take an unsigned type's bits as signed, and so compute something else than the text means.
 _SIGN_BLIND = {
@@ -38,22 +34,6 @@ def read(content: bytes, function: str | None = None) -> Graph:
         return _Reader(parser).graph(choose(parser, parser.file(), function))
     except RecursionError:
         parser.refuse("the text is nested too deeply")
-
-
-class MlirGraph(Graph):
-    """A graph whose inputs of an unsigned type may be given as unsigned arrays."""
-
-    def __init__(self, blocks: Mapping[str, Block], unsigned: set[str]) -> None:
-        super().__init__(blocks)
-        self.unsigned = unsigned
-
-    def _accepted(self, inputs: Sequence[Any] | Mapping[str, Any]) -> tuple[dict[str, Array], list[Finding]]:
-        if isinstance(inputs, list | tuple) and len(inputs) == len(self.main.inputs):
-            inputs = dict(zip(self.main.inputs, inputs, strict=True))
-        if isinstance(inputs, Mapping):
-            types = {name: self.main.tensors[name].type for name in self.unsigned}
-            inputs = {name: as_signed(x, types[name]) if name in types else x for name, x in inputs.items()}
-        return super()._accepted(inputs)
 
 
 @dataclass
@@ -132,7 +112,7 @@ class _Reader:
         main.outputs = [name for _, name, _ in outputs]
         unsigned = {name for value, name, _ in (*inputs, *outputs) if scope.find(value)[1].unsigned}
         try:
-            return MlirGraph(settle(self.blocks), unsigned)
+            return Graph(settle(self.blocks), unsigned=unsigned)
         except Unsettled as refusal:
             self.refuse(str(refusal), self.starts.get(id(refusal.node), start))
 
