@@ -82,3 +82,11 @@ def test_sizes_reach_into_sub_graphs(stored):
     graph = stored(graph_of(lambda b, x: b.while_loop([x], cond_graph=small, body_graph=double), x=[-1]))
     assert graph.check().findings == []
     assert [outcome(graph.run([x])) for x in ([30], [1, 60])] == [[[120]], [[2, 120]]]
+
+
+@pytest.mark.parametrize("name", ["conv2d", "depthwise_conv2d", "transpose_conv2d"])
+def test_a_kernel_may_be_dynamic_too(name):
+    b, x = Builder(), np.ones((1, 2, 2, 2), np.float32)
+    graph = b.build(getattr(b, name)(x, b.input("weight", "fp32", [-1] * 4), [0]))
+    assert graph.check().findings == []
+    assert outcome(graph.run([x])) == [getattr(ops, name)(x, x, [0]).values.tolist()]

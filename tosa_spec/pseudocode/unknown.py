@@ -13,7 +13,7 @@ class _Unknown:
         return self
 
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __floordiv__ = __mod__ = __and__ = _same
-    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _same
+    __neg__ = __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _same
     __hash__ = object.__hash__
 
     def __bool__(self) -> NoReturn:
