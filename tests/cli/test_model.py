@@ -113,3 +113,11 @@ def test_a_test_for_an_error_gets_it_even_if_a_limit_is_passed_too(expected_fail
     desc = {"expected_failure": expected_failure}
     write_folder("both", builder.build(pooled), {"x": np.zeros((1, 1, 1, 1), np.int8)}, desc=desc)
     assert model("--test_desc both/desc.json") == code
+
+
+def test_an_input_that_is_the_output_may_keep_its_file():
+    builder = Builder()
+    graph = builder.build(builder.input("x", "fp16", (1,)))
+    write_folder("same", graph, {"x": np.float16([3])}, desc={"ofm_file": ["input_0.npy"]})
+    assert model("--test_desc same/desc.json -p 1") == 0
+    assert np.load("same/input_0.npy").tobytes() == np.float64([3]).tobytes()

@@ -109,7 +109,9 @@ def _write_outputs(folder: Path, test: Folder, evaluation: Evaluation) -> None:
         files[file] = evaluation.outputs[name]
         if evaluation.bounds:
             files[str(Path(file).parent / f"bounds_{Path(file).name}")] = evaluation.bounds[name]
-    write_files(folder, files, keep=test.sources)
+    # In Arm's tests of CONST, one tensor is both the input and the output, under one file name.
+    same = {folder / file for name, file in test.output_files.items() if test.input_files.get(name) == folder / file}
+    write_files(folder, files, keep=set(test.sources) - same)
 
 
 def _report(findings: Sequence[Finding], test: Folder, logfile: Path | None) -> int:
