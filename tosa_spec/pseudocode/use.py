@@ -109,8 +109,9 @@ class Use:
         output_places = [] if outputs is None else _places(operator, "outputs", len(outputs))
         if self._places is None or output_places is None:
             error_if(True, tables.OPERAND_COUNT, inputs=len(self.inputs), outputs=len(outputs or ()))
-            for operand in [*self.inputs, *(output for output in outputs or () if isinstance(output, Layout))]:
-                tables.check_size("operand", Layout(operand.type, operand.shape), self.target.level)
+            declared = [output for output in outputs or () if isinstance(output, Layout)]
+            for layout in [Layout(operand.type, operand.shape) for operand in self.inputs] + declared:
+                tables.check_size("operand", layout, self.target.level)
         else:
             typed = [(name, argument, x.type) for name, argument, place in self._places for x in self.inputs[place]]
             for name, argument, place in output_places:

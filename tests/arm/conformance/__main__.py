@@ -20,6 +20,18 @@ def in_threads(function, items, jobs, what):
     return tqdm(results, what, len(items), leave=False, disable=None)
 
 
+def generate(arm, part):
+    # Arm's configuration names its ERROR_IF tests by their shapes, which another seed may not produce.
+    for attempt, lost in ((part, "ERROR_IF tests"), (part.without_errors(), "other tests")):
+        try:
+            return attempt.tests(arm)
+        except GeneratorFailed as failure:
+            if part.seed is None:
+                raise click.ClickException(f"Arm's generator failed for {part.operator}: {failure}") from None
+            tqdm.write(f"left out the {lost} of {part.operator}, since Arm's generator failed: {failure}")
+    return []
+
+
 @click.command()
 @click.option("--sample", type=click.IntRange(1), metavar="N", help="Judge N tests, spread over the operators.")
 @click.option("--op", "operators", multiple=True, metavar="NAME", help="Judge this operator only. May be repeated.")
@@ -34,17 +46,7 @@ def main(sample, operators, seed, keep, jobs):
     if unknown := wanted.keys() - available.keys():
         raise click.UsageError(f"Arm's suite has no tests of {', '.join(sorted(unknown))}")
 
-    def generate(operator):
-        try:
-            return available[operator].tests(arm)
-        except GeneratorFailed as failure:
-            # Its configuration names some ERROR_IF tests by their shapes, which another seed may not produce.
-            if seed is None:
-                raise click.ClickException(f"Arm's generator failed for {operator}: {failure}") from None
-            tqdm.write(f"left out {operator}, for which Arm's generator fails with this seed: {failure}")
-            return []
-
-    tests = evenly(list(in_threads(generate, wanted, jobs, "generating")), sample)
+    tests = evenly(list(in_threads(lambda name: generate(arm, available[name]), wanted, jobs, "generating")), sample)
     batches = [tests[start : start + BATCH] for start in range(0, len(tests), BATCH)]
     failed = 0
     for faults in in_threads(lambda batch: judge(arm, batch, keep), batches, jobs, "judging"):

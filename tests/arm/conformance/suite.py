@@ -6,7 +6,7 @@ import os
 import random
 import shutil
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 from pathlib import Path
 
@@ -36,6 +36,12 @@ class Part:
             with tempfile.TemporaryDirectory(dir=folder.parent) as work:
                 shutil.move(self._generate(arm, Path(work)), folder)
         return sorted(desc.parent for desc in folder.rglob("desc.json"))
+
+    def without_errors(self):
+        """The same but for the ERROR_IF tests."""
+        recipe = self.config[self.operator]
+        groups = {name: group | {"no_negative_tests": "true"} for name, group in recipe["generation"].items()}
+        return replace(self, config=self.config | {self.operator: recipe | {"generation": groups}})
 
     def _generate(self, arm, work):
         config = work / "config.json"
