@@ -1,4 +1,4 @@
-"""Leave out code that only sets a page up, or only asks for a table or a figure."""
+"""Fold or leave out code that only sets a page up, or only asks for a table or a figure."""
 
 import ast
 
@@ -7,6 +7,7 @@ from sphinx.application import Sphinx
 
 from tosa_spec.pages import OPERATOR_PAGES
 
+FOLD = "<details><summary>Imports</summary>", "</details>"
 SHOWN_BARE = ("accuracy", "arguments", "rules", "source", "specification", "table", "types")
 
 
@@ -15,11 +16,18 @@ def hide_machinery(app: Sphinx, doctree: nodes.document) -> None:
         if "cell_input" not in cell["classes"]:
             continue
         whole, code = cell.parent, cell.astext()
-        if code.startswith("%load_ext") and app.env.docname in OPERATOR_PAGES.values():
+        if only_imports(code) and app.env.docname in OPERATOR_PAGES.values():
             whole.parent.remove(whole)
+        elif only_imports(code):
+            opening, closing = (nodes.raw("", html, format="html") for html in FOLD)
+            whole.parent.replace(whole, [opening, whole, closing])
         elif only_displays(code):
             whole.remove(cell)
             whole["classes"].append("tosa-bare")
+
+
+def only_imports(code: str) -> bool:
+    return all(line.startswith(("%load_ext", "import ", "from ")) for line in code.splitlines() if line)
 
 
 def only_displays(code: str) -> bool:

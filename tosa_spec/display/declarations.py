@@ -6,6 +6,7 @@ from tosa_spec.display.markup import Markdown, code, paragraphs, table
 from tosa_spec.ops import GROUPS
 from tosa_spec.pseudocode import Argument, Attribute, Operator
 from tosa_spec.pseudocode.arguments import REQUIRED
+from tosa_spec.pseudocode.declaration import parameters
 
 FIRST_SECTION = 3  # the specification's operators begin at section 2.3
 
@@ -72,6 +73,7 @@ def _call(operator: Operator) -> str:
 
     inputs = [parameter(*each) for each in operator.inputs.items()]
     keywords = [*(parameter(*each) for each in operator.attributes.items()), *operator.stated]
+    keywords += ["variables"] if "variables" in parameters(operator.function) else []
     return f"ops.{operator.owner}({', '.join([*inputs, *(['*'] if inputs and keywords else []), *keywords])})"
 
 

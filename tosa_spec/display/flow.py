@@ -1,6 +1,7 @@
 """A graph as boxes and arrows."""
 
 from collections import defaultdict
+from dataclasses import replace
 from graphlib import TopologicalSorter
 from typing import NamedTuple
 
@@ -27,7 +28,8 @@ def flow(caption: str, graph: Graph) -> Figure:
     """A small graph from its inputs down to its outputs, and a panel for each sub-graph. Constants are left out."""
     nodes = [node for block in graph.blocks.values() for node in block.nodes]
     roles = {value: key for node in nodes for key, value in node.attributes.items() if key.endswith("_graph")}
-    return Figure(caption, [_panel(roles.get(name, name), _boxes(block)) for name, block in graph.blocks.items()])
+    panels = [_panel(roles.get(name, name), _boxes(block)) for name, block in graph.blocks.items()]
+    return Figure(caption, [replace(panel, height=max(each.height for each in panels)) for panel in panels])
 
 
 def _boxes(block: Block) -> dict[str, Box]:

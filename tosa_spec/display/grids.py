@@ -57,7 +57,7 @@ def _cell(panel: Panel, x: float, y: float, width: float, text: str, tint: int, 
     fill, stroke = (FILLS[colour], STROKES[colour]) if tint else (PAPER if faint else PLAIN, RULE)
     dashes = {"stroke_dasharray": "3 2", "fill_opacity": 0.4} if faint else {}
     panel.add("rect", x=x + 1, y=y + 1, width=width - 2, height=CELL - 2, rx=3, fill=fill, stroke=stroke, **dashes)
-    panel.text(x + width / 2, y + CELL / 2, text, fill=MUTED if faint else "")
+    panel.text(x + width / 2, y + CELL / 2, text, fill=MUTED if faint else "", font_size=10 if width < 14 else "")
 
 
 def grids(caption: str, *parts: Panel | str) -> Figure:
@@ -102,7 +102,7 @@ def windows(
     for tint, (oy, ox) in enumerate(at, 1):
         taps = oy * stride[0] + dilation[0] * np.arange(KH), ox * stride[1] + dilation[1] * np.arange(KW)
         under[np.ix_(*taps)] = made[oy, ox] = tint
-    weights: list[Panel | str] = [] if weight is None else ["·", grid("weight", _image(weight), note="KH by KW")]
+    weights: list[Panel | str] = [] if weight is None else ["•", grid("weight", _image(weight), note="KH by KW")]
     source = grid("input", padded, under, padded == "", "IH by IW" + (", padded" if any(pad) else ""))
     return grids(caption, source, *weights, "→", grid("output", result, made, note="OH by OW"))
 
@@ -153,7 +153,7 @@ def sampling(caption: str, input: Any, output: Any, *, scale: Sequence[int], off
         x, y = x0 + (column - 0.5) * pixel, y0 + (row - 0.5) * pixel
         panel.add("rect", x=x, y=y, width=pixel, height=pixel, fill=PLAIN, stroke=RULE)
         panel.add("circle", cx=x + pixel / 2, cy=y + pixel / 2, r=6, fill=PAPER, stroke=MUTED)
-        panel.text(x + pixel / 2, y + pixel / 2 - 15, number_text(value))
+        panel.text(x + 4, y + 9, number_text(value), "start", font_size=11.5)
     for y, x in ((y, x) for y in ys for x in xs):
         panel.dot((x0 + x * pixel, y0 + y * pixel), STROKES[1])
     return grids(caption, panel, "→", grid("output", result, 2, note="OH by OW"))

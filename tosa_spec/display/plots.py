@@ -74,7 +74,7 @@ class Plot(Panel):
         self.key(name, stroke, **style)
 
     def key(self, name: str, stroke: str, **style: object) -> None:
-        width = text_width(name, 11) + 40
+        width = text_width(name, 12) + 40
         if self.legend_end + width > WIDTH:
             self.height, self.legend_end = self.height + LEGEND_LINE, LEFT
         x, y = self.legend_end, self.height - LEGEND_LINE / 2
@@ -115,7 +115,7 @@ def curve(
         plot.alt += f" The allowed band is at most {np.nanmax(high - low):.3g} wide."
         plot.key("allowed", FILLS[1], stroke_width=10)
     for at, (name, y) in enumerate(named.items()):
-        plot.trace(name, across, y, STROKES[at], stroke_width=1.8, stroke_dasharray=DASHES[at % 3])
+        plot.trace(name, across, y, STROKES[at], stroke_width=1.5 if at else 2.2, stroke_dasharray=DASHES[at % 3])
     return Figure(caption, [plot])
 
 
