@@ -25,7 +25,7 @@ class Type:
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
-        # ml_dtypes is slow to import, and most graphs never need it.
+        # Most graphs never need ml_dtypes, so it is imported only here.
         library = np if hasattr(np, self.storage) else import_module("ml_dtypes")
         dtype: np.dtype[Any] = np.dtype(getattr(library, self.storage))
         return dtype

@@ -55,7 +55,7 @@ def bind(operator: Declaration, positional: Sequence[Any], keywords: Mapping[str
     inputs = [operand(*each) for each in given]
     for name, attribute in operator.attributes.items():
         if attribute.binds and attributes[name] is None:
-            attributes[name] = types.get(attribute.binds, INT32)
+            attributes[name] = types[attribute.binds]
         elif attribute.kind == "element":
             attributes[name] = exactly(
                 attributes[name], inputs[0].type, f"{operator.owner}: {name}", rounding=True
@@ -66,7 +66,7 @@ def bind(operator: Declaration, positional: Sequence[Any], keywords: Mapping[str
         return Bound(inputs, declared, attributes, given)
     if any(argument.kind == "list" for argument in operator.outputs.values()):
         return Bound(inputs, None, attributes, given)
-    declared = [fixed_type(a, attributes) or types.get(str(a.type), INT32) for a in operator.outputs.values()]
+    declared = [fixed_type(a, attributes) or types[str(a.type)] for a in operator.outputs.values()]
     return Bound(inputs, declared, attributes, given)
 
 
@@ -170,7 +170,7 @@ def _choose_types(
             fitting = [type for type in natural if type in allowed and not (type.is_float and natural[1:] and integers)]
             types[variable] = fitting[0] if fitting else allowed.pop() if len(allowed) == 1 else natural[0]
             rows = [row for row in rows if row.types[variable] is types[variable]]
-    return dict(rows[0].types) if rows else types
+    return dict(rows[0].types) if rows else {**variables, **types}
 
 
 def _operand(

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from tosa_spec.graph import Computed
-from tosa_spec.numerics import Array, convert
+from tosa_spec.numerics import Array, convert, widen
 from tosa_spec.ops import OPERATORS
 from tosa_spec.pseudocode import Operator
 from tosa_spec.vectors import dot_products
@@ -74,7 +74,7 @@ def settled(computed: Computed) -> Iterator[Array]:
     for output, reference, size, type in zip(computed.outputs, references, finite, types, strict=True):
         doubt = DOUBT * (max(each.max() for each in finite) if owner in SUMS else size)
         low, high = (convert(np.asarray(reference + each), type).astype(np.float64) for each in (-doubt, doubt))
-        certain = ((low == high) | ~np.isfinite(reference)) & (output != 0)
+        certain = ((low == high) | ~np.isfinite(reference)) & (widen(output) != 0)
         yield np.where(certain, output, np.zeros_like(output))
 
 
