@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 PARALLEL := -n auto --dist loadscope
 
-.PHONY: conformance benchmark test lint pytest nbval notebooks book digests lock
+.PHONY: fuzz conformance benchmark test lint pytest nbval notebooks book digests lock
 .NOTPARALLEL:
 
 test: lint pytest nbval
@@ -40,6 +40,10 @@ benchmark: $(VENV)/.has-test
 # Arm's whole suite, or a part of it: `make conformance CONFORMANCE="--sample 500"`. `--help` lists the options.
 conformance: $(VENV)/.has-test
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tests.arm.conformance $(CONFORMANCE)
+
+# Damaged files and random graphs: `make fuzz FUZZ="--files 5000 --graphs 1000 --seed 7"`.
+fuzz: $(VENV)/.has-test
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tests.fuzz $(FUZZ)
 
 # After a change that is meant to alter a test vector or its results.
 digests: $(VENV)/.has-test

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from dataclasses import fields
 from functools import wraps
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -83,13 +84,13 @@ def limit_options(command: Command) -> Command:
     @option("--max-depth", _COUNT, "N", usual.depth, "sub-graphs that are nested more deeply")
     @option("--max-iterations", _COUNT, "N", usual.iterations, "a run with more loop passes and branches")
     @option("--max-loop-seconds", _AMOUNT, "SECONDS", usual.loop_seconds, "WHILE_LOOPs that take longer")
+    @option(
+        "--max-seconds", _AMOUNT, "SECONDS", usual.seconds, "a run that takes longer, or is far from ending by then"
+    )
     @wraps(command)
-    def with_limits(
-        *args: Any, max_memory: float, max_depth: int, max_iterations: int, max_loop_seconds: float, **others: Any
-    ) -> Any:
-        limits = Limits(
-            memory=int(max_memory * _GIB), depth=max_depth, iterations=max_iterations, loop_seconds=max_loop_seconds
-        )
+    def with_limits(*args: Any, **others: Any) -> Any:
+        given = {limit.name: others.pop(f"max_{limit.name}") for limit in fields(Limits)}
+        limits = Limits(**given | {"memory": int(given["memory"] * _GIB)})
         return command(*args, limits=limits, **others)
 
     return with_limits

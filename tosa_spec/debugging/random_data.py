@@ -18,6 +18,7 @@ from tosa_spec.serialization.folder import check_names
 Span: TypeAlias = tuple[int, int] | None  # None is a shuffle of the positions along the last dimension
 
 MOST_RUNS = 100
+NUMPY_RANK = 64
 # What is tried, after the range that a finding states, for an input that leads to one: positive values for a divisor
 # or a base, small ones for a shift or a sum, RESCALE's shifts, SCATTER's indices, and at last a constant.
 NARROWER: tuple[Span, ...] = ((1, 127), (1, 7), (32, 40), None, (0, 1), (0, 0), (1, 1))
@@ -43,8 +44,8 @@ def random_inputs(
     sizes = _settled(graph, {name: x.shape for name, x in fixed.items()} | dict(shapes or {}), target, limits)
     static = graph.plan(target, limits, sizes).findings
     free = [name for name in dict.fromkeys(graph.main.inputs) if name not in fixed]
-    if any(name not in tensors or min(sizes[name], default=0) < 0 for name in free):
-        raise Violation(*static) if static else Refusal(f"an input has a negative size: {sizes}")
+    if any(name not in tensors or not _possible(tensors[name].type, sizes[name]) for name in free):
+        raise Violation(*static) if static else Refusal(f"no array has the type and shape of an input: {sizes}")
     if (needed := sum(prod(sizes[name]) * tensors[name].type.dtype.itemsize for name in free)) > limits.memory:
         refusal = Refusal(f"the inputs need {needed:,} bytes, and the limit on memory is {limits.memory:,}")
         raise Violation(*static) if static else refusal
@@ -76,6 +77,12 @@ def random_inputs(
     return inputs
 
 
+def _possible(type: Type, shape: Shape) -> bool:
+    """numpy refuses even an empty array if its other sizes multiply to too much."""
+    sizes_fit = min(shape, default=0) >= 0 and (0 not in shape or prod(filter(None, shape)) < 1 << 56)
+    return type.kind != "foreign" and sizes_fit and len(shape) <= NUMPY_RANK
+
+
 def _usual(type: Type) -> Span:
     """All of a narrow integer type. Wider values would soon overflow, or keep a loop going."""
     return (-1, 1) if type.is_float else (-1024, 1024) if type.bits > 16 else (-type.maximum - 1, type.maximum)
@@ -83,7 +90,8 @@ def _usual(type: Type) -> Span:
 
 def _draw(random: np.random.Generator, type: Type, shape: Shape, span: Span) -> Array:
     if span is None and shape:
-        return convert(random.permuted(np.broadcast_to(np.arange(shape[-1]), shape), axis=-1), type)
+        rows = np.broadcast_to(np.arange(shape[-1]), (prod(shape[:-1]), shape[-1]))
+        return convert(random.permuted(rows, axis=-1).reshape(shape), type)
     low, high = span or (0, 0)
     if type.is_float:
         return convert(np.asarray(low + (high - low) * random.random(shape, np.float32)), type)

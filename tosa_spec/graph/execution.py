@@ -12,6 +12,7 @@ from tosa_spec.graph.plan import Plan, Step
 from tosa_spec.graph.structure import at
 from tosa_spec.numerics import Array
 from tosa_spec.pseudocode import Finding, Tensor, Use, Variables, Verdict, Violation, numbered
+from tosa_spec.pseudocode.pace import check_time
 from tosa_spec.pseudocode.rules import verdict_of
 from tosa_spec.refusal import Refusal
 
@@ -42,21 +43,17 @@ class Run:
     variables: Variables
     observer: Observer | None = None
     passes: int = 0
-    reserved: int = 0  # bytes, by the blocks that are running
+    reserved: int = 0  # bytes, by the blocks that are running and the variables that they have written
+    written: set[str] = field(default_factory=set)
     loop_began: float | None = None
     # The variables that a node which did not run might have written. None stands for all of them.
     spoiled: set[str | None] = field(default_factory=set)
 
     def block(self, plan: Plan, inputs: Mapping[str, Array]) -> tuple[dict[str, Array], list[Finding]]:
         """The outputs that could be computed, and the findings."""
-        if self.reserved + plan.peak_bytes > self.limits.memory:
-            if verdict_of(plan.findings) == Verdict.UNPREDICTABLE:
-                return {}, plan.findings  # nothing that a run could find would outrank this
-            raise Refusal(
-                f"the graph's tensors need {self.reserved + plan.peak_bytes:,} bytes at once,"
-                f" and the limit on memory is {self.limits.memory:,}"
-            )
-        self.reserved += plan.peak_bytes
+        if self.reserved + plan.peak_bytes > self.limits.memory and verdict_of(plan.findings) == Verdict.UNPREDICTABLE:
+            return {}, plan.findings  # nothing that a run could find would outrank this
+        self._reserve(plan.peak_bytes)
         contested = plan.structure.contested
         values = plan.constants | {name: data for name, data in inputs.items() if name not in contested}
         findings = list(plan.structure.findings)
@@ -80,6 +77,14 @@ class Run:
         self.reserved -= plan.peak_bytes
         return {name: values[name] for name in plan.block.outputs if name in values}, findings
 
+    def _reserve(self, size: int) -> None:
+        if self.reserved + size > self.limits.memory:
+            raise Refusal(
+                f"the graph's tensors need {self.reserved + size:,} bytes at once,"
+                f" and the limit on memory is {self.limits.memory:,}"
+            )
+        self.reserved += size
+
     def _step(
         self, plan: Plan, step: Step, inputs: list[Any], variables: Variables, findings: list[Finding]
     ) -> list[Array] | None:
@@ -92,6 +97,10 @@ class Run:
             return None
         if self.spoiled and node.op.startswith("VARIABLE") and self.spoiled & {None, node.attributes["name"]}:
             return None
+        check_time()
+        if node.op == "VARIABLE_WRITE" and node.attributes["name"] not in self.written:
+            self._reserve(inputs[0].nbytes)
+            self.written.add(node.attributes["name"])
         context = {name: partial(self.sub_graph, name, sub_plan) for name, sub_plan in step.sub_graphs.items()}
         outermost = node.op == "WHILE_LOOP" and self.loop_began is None
         if outermost:

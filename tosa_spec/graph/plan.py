@@ -1,5 +1,6 @@
 """The static phase: check every node of a block once, and work out what a run must do."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -19,6 +20,7 @@ from tosa_spec.pseudocode.unknown import UNKNOWN, open_dimensions, settled
 from tosa_spec.refusal import Refusal
 
 KEPT_BYTES = 128 << 20  # of weights that a graph keeps, between runs, in the form in which they are multiplied
+MOST_SHAPES = 100  # for one sub-graph; it is checked anew for each, and nesting would multiply them without end
 
 
 @dataclass(slots=True, eq=False)
@@ -37,6 +39,7 @@ class Planner:
     def __init__(self, blocks: Mapping[str, Block], target: Target, max_depth: int) -> None:
         self.blocks, self.target, self.max_depth = blocks, target, max_depth
         self._plans: dict[tuple[str, int, tuple[Shape, ...] | None], Plan] = {}
+        self._shapes: defaultdict[str, set[str]] = defaultdict(set)
         self._kept = 0
 
     def plan(self, name: str, depth: int, given: tuple[Shape, ...] | None) -> "Plan":
@@ -44,7 +47,15 @@ class Planner:
         if depth > self.max_depth:
             raise Refusal(f"sub-graphs are nested more than {self.max_depth} deep, which is the limit on depth")
         if (name, depth, given) not in self._plans:
-            self._plans[name, depth, given] = Plan(self, self.blocks[name], depth, given)
+            self._shapes[name].add(str(given))
+            if len(self._shapes[name]) > MOST_SHAPES:
+                raise Refusal(
+                    f"sub-graph {name!r} is given more than {MOST_SHAPES} different shapes, which is the limit"
+                )
+            try:
+                self._plans[name, depth, given] = Plan(self, self.blocks[name], depth, given)
+            except RecursionError:
+                raise Refusal(f"Python cannot follow sub-graphs that are nested {depth} deep") from None
         return self._plans[name, depth, given]
 
     def may_keep(self, operands: Sequence[Operand], data: Array, size: int) -> bool:

@@ -20,6 +20,7 @@ from tosa_spec.numerics import Array, as_signed, exactly
 from tosa_spec.ops import OPERATORS
 from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Layout, Shape, SubGraph, Target, Variables, Verdict, numbered
 from tosa_spec.pseudocode.operators import apart, data_array, read_only
+from tosa_spec.pseudocode.pace import time_limit
 from tosa_spec.pseudocode.rules import verdict_of
 from tosa_spec.pseudocode.unknown import differ, open_dimensions
 from tosa_spec.refusal import Refusal
@@ -121,7 +122,8 @@ class Graph:
         try:
             plan = self.plan(target, limits, {name: data.shape for name, data in arrays.items()})
             run = how(limits, self._state(), observer)
-            outputs, found = run.block(plan, arrays)
+            with time_limit(limits.seconds):
+                outputs, found = run.block(plan, arrays)
         except (MemoryError, RecursionError) as error:
             raise Refusal(f"this machine cannot run the graph within the limits that were set: {error!r}") from None
         if findings or found:

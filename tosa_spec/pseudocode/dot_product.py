@@ -6,12 +6,14 @@ magnitudes is a whole number that the float type holds. The same bound proves th
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from math import prod
 from typing import Any
 
 import numpy as np
 
 from tosa_spec.numerics import Array, Type, convert
+from tosa_spec.pseudocode.pace import Pace, check_time
 from tosa_spec.pseudocode.rules import Finding, Rule, Violation
 from tosa_spec.pseudocode.sliding import Centred, Tile, Windows
 from tosa_spec.pseudocode.tensors import MAY_KEEP, Deferred, Dims, Memo, Shape, Tensor, blocks, named
@@ -24,6 +26,7 @@ BIAS_OVERFLOW = Rule("REQUIRE", "bias-overflow", "An integer sum plus its bias f
 BLOCK_BYTES = 1 << 19  # of the windows or the sums of one block
 LARGEST_BLOCK_BYTES = 1 << 25
 MATRIX_ROWS = 256  # BLAS repacks the weights for each block, which fewer rows than this do not repay
+TILES_KEPT = 1 << 12  # from run to run
 
 
 def dot(left: Windows | Centred, right: Centred, over: Sequence[str], acc_t: Type) -> "Accumulator":
@@ -62,6 +65,7 @@ def _multiply(acc: Accumulator, left: Centred, type: Type) -> Tensor:
     dims = (*(dim for dim in a.dims if dim != inner), b.dims[-1])
     output = np.empty((*a.shape[:2], b.shape[-1]), type.dtype)
     batches, terms, columns = b.shape
+    pace = Pace(output.size)
     for batch, part in blocks((batches, columns), LARGEST_BLOCK_BYTES // (8 * terms)):
         weights = Weights(acc.right, b.data[batch, :, part], left.magnitude, acc.acc_t)
         width = max(terms, part.stop - part.start) * (batch.stop - batch.start)
@@ -70,7 +74,9 @@ def _multiply(acc: Accumulator, left: Centred, type: Type) -> Tensor:
             if weights.may_overflow:
                 for at, (x, w) in enumerate(zip(values, weights.values, strict=True)):
                     _require_partial_sums(acc, x[None], w, _Place(dims, (slice(batch.start + at, None), rows, part)))
-            _keep(output[batch, rows, part], weights.product(values), type)
+            sums = weights.product(values)
+            _keep(output[batch, rows, part], sums, type)
+            pace.advance(sums.size)
     return named(dims, output)
 
 
@@ -85,11 +91,15 @@ def _convolve(acc: Accumulator, windows: Windows, type: Type, memo: Memo) -> Ten
         if "tiles" in memo and MAY_KEEP in memo and memo[MAY_KEEP](filters.data, weights.values.nbytes):
             memo["weights"] = weights
     channels = weights.values.shape[-1]
-    if "tiles" not in memo:
+    tiles = memo.get("tiles")
+    if tiles is None:
         taps = prod([min(slide.kernel, 4 * slide.size + 64) for slide in windows.slides])
         copied = not depthwise or channels > 2 * source.tensor.shape[-1]  # each window, to make a matrix
         width = max(channels, source.tensor.shape[-1] * (taps if copied else 1))
-        memo["tiles"] = list(windows.tiles(_positions(width, weights, matrix=not depthwise)))
+        later = windows.tiles(_positions(width, weights, matrix=not depthwise))
+        tiles = list(islice(later, TILES_KEPT))
+        memo["tiles"] = tiles if len(tiles) < TILES_KEPT else None
+        tiles = chain(tiles, later)
 
     dims = (*windows.output_dims, "OC")
     output = np.empty((*windows.output_shape, channels), type.dtype)
@@ -116,14 +126,19 @@ def _convolve(acc: Accumulator, windows: Windows, type: Type, memo: Memo) -> Ten
             _add_to_channels(part, bias)
 
     # The tiles of a transposed convolution interleave, so the first that fails need not hold the first element.
-    violations = []
-    for tile in memo["tiles"]:
+    violations: list[Violation] = []
+    covered = prod([min(slide.kernel / slide.stride, 1) for slide in windows.slides if slide.transposed])
+    pace = Pace(covered * output.size / channels)
+    for tile in tiles:
         try:
             fill(tile)
         except Violation as violation:
-            violations.append(violation)
+            violations = [min([*violations, violation], key=lambda x: tuple((x.finding.element or {}).values()))]
+            if not any(slide.transposed for slide in windows.slides):
+                break
+        pace.advance(prod(tile.counts))
     if violations:
-        raise min(violations, key=lambda violation: tuple((violation.finding.element or {}).values()))
+        raise violations[0]
     return named(dims, output)
 
 
@@ -158,21 +173,15 @@ def _sums(
         _require_window_sums(acc, patches, filters, depthwise, place)
     if weights.finite:
         return _contract(patches, filters, depthwise, weights)
-    # Zero times infinity is NaN, so padding cannot stand in for an absent element. Such weights are added one by one.
-    finite = np.isfinite(filters)
+    # Zero times infinity is NaN, so padding cannot stand in for an absent element. Count instead the terms that have
+    # such a weight. They add up to an infinity if all are infinities of one sign, and to NaN if not.
     stand_ins = np.nan_to_num(filters, posinf=1, neginf=-1)  # an infinite input must keep its sign
-    sums = _contract(patches, stand_ins, depthwise, None).reshape(*tile.counts, channels)
-    present = tile.windows(tile.read(np.broadcast_to(True, (*data.shape[:-1], 1)), False))
-    spatial = len(tile.kernel)
-    for tap in np.argwhere(~finite.reshape(*tile.kernel, -1).all(axis=-1)):
-        x, w = patches[(..., *tap, slice(None))], filters[tuple(tap)]
-        if depthwise:
-            term = np.where(finite[tuple(tap)], 0, x * w)
-        else:
-            term = x @ w
-            term[..., finite[tuple(tap)].all(axis=0)] = 0
-        sums += np.where(present[(slice(None),) * (1 + spatial) + tuple(tap)], term, 0)
-    return sums
+    sums = _contract(patches, stand_ins, depthwise, None).reshape(-1, channels)
+    present = tile.windows(tile.read(np.broadcast_to(1.0, (*data.shape[:-1], 1)), 0))
+    by_tap = (~np.isfinite(filters)).reshape(*tile.kernel, -1, channels).sum(axis=-2, dtype=np.float64)
+    terms = _contract(present, by_tap, False, None)
+    signs = _contract(tile.windows(np.sign(values)), stand_ins * np.isinf(filters), depthwise, None).reshape(sums.shape)
+    return sums + np.where(terms == 0, 0, np.where(abs(signs) == terms, signs * np.inf, np.nan))
 
 
 def _contract(patches: Array, filters: Array, depthwise: bool, weights: Weights | None) -> Array:
@@ -257,6 +266,7 @@ def _suspects(magnitudes: Array, acc_t: Type) -> Iterator[Any]:
 
 
 def require_running_total(terms: Array, acc_t: Type, rule: Rule, place: _Place, position: Sequence[Hashable]) -> None:
+    check_time()
     totals = np.cumsum(terms, dtype=np.int64)
     for (at,) in np.argwhere((totals < acc_t.minimum) | (totals > acc_t.maximum))[:1]:
         raise place.finding(rule, position, acc_t, value=int(totals[at]))

@@ -9,6 +9,7 @@ import numpy as np
 
 from tosa_spec.numerics import FP64, Array, Type, widen
 from tosa_spec.pseudocode.dot_product import PARTIAL_SUM, Accumulator
+from tosa_spec.pseudocode.pace import check_time
 from tosa_spec.pseudocode.rules import Finding, Violation
 from tosa_spec.pseudocode.sliding import Centred, Slide, Windows
 from tosa_spec.pseudocode.symbol import SKIP_NAN, quiet
@@ -88,7 +89,8 @@ class _Pool:
         *_, channels = source.tensor.shape
         output = np.empty((*windows.output_shape, channels), stored)
         row_size = max(columns.size, columns.outputs) * channels * rows.stride
-        for batch, outputs in blocks(output.shape[:2], STRIP // row_size):
+        # Neighbouring strips share a kernel's rows, so a strip should be no shorter than that.
+        for batch, outputs in blocks(output.shape[:2], max(STRIP // row_size, rows.kernel // rows.stride)):
             inputs, part = rows.part(outputs)
             output[batch, outputs] = self._strip(source.tensor.data[batch, inputs], source.zero_point, [part, columns])
         return named((*windows.output_dims, source.tensor.dims[-1]), output)
@@ -105,13 +107,31 @@ class _Pool:
     def _along(self, lines: Centred, slide: Slide) -> Array:
         data = lines.tensor.data
         output = np.empty((len(data), slide.outputs, data.shape[-1]), self.dtype)
+        padded = slide.size + sum(slide.pad)
+        if 64 * padded < slide.outputs * min(slide.kernel, slide.size) and padded < 16 * (slide.size + slide.outputs):
+            for before, after in blocks((len(data), data.shape[-1]), BLOCK // padded):
+                check_time()
+                output[before, :, after] = self._by_doubling(lines.read(data[before, :, after], self.dtype), slide)
+            return output
         for tile in Windows(lines, [slide]).tiles(max(BLOCK // (data.shape[-1] * min(slide.stride, slide.kernel)), 1)):
+            check_time()
             if slide.kernel > 4 * slide.size:
                 self._by_input(lines, slide, tile.outputs, output[tile.outputs])
                 continue
             values = lines.read(tile.read(data, self.neutral + lines.zero_point), self.dtype)
             output[tile.outputs] = _fold(self.combine, tile.windows(values), 2, self.dtype)[:, :, 0]
         return output
+
+    def _by_doubling(self, values: Array, slide: Slide) -> Array:
+        """Where long windows overlap, combine runs of 1, 2, 4... elements. The kernel's bits choose among them."""
+        values = quiet(values) if self.combine in SKIP_NAN else values
+        runs = np.pad(values, [(0, 0), (slide.pad[0], slide.pad[1]), (0, 0)], constant_values=self.neutral)
+        pooled = np.full((len(runs), slide.outputs, runs.shape[-1]), self.neutral, self.dtype)
+        for length in (1 << bit for bit in range(slide.kernel.bit_length())):
+            if slide.kernel & length:
+                self.combine(pooled, runs[:, slide.kernel % length :: slide.stride][:, : slide.outputs], out=pooled)
+            runs = self.combine(runs[:, :-length], runs[:, length:])
+        return pooled
 
     def _by_input(self, lines: Centred, slide: Slide, block: tuple[slice, ...], part: Array) -> None:
         """Where windows are mostly padding, take each input element to the outputs whose windows hold it."""
@@ -120,6 +140,7 @@ class _Pool:
         values = quiet(values) if self.combine in SKIP_NAN else values
         part[...] = self.neutral
         for position in range(slide.size):
+            check_time()
             last = (position + slide.pad[0]) // slide.stride - outputs.start
             start = -((slide.kernel - 1 - position - slide.pad[0]) // slide.stride) - outputs.start
             holding = part[:, max(start, 0) : max(last + 1, 0)]

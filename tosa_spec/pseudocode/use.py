@@ -147,7 +147,7 @@ class Use:
                     self.known[name] = data.item() if argument.kind == "scalar" else tuple(data.tolist())
             elif argument.dims:
                 with_dims[name] = self.known[name]
-                if data is not None:
+                if data is not None and data.size:  # an empty one has its finding already
                     self._constants[name] = named(argument.dims, data)
         if len(with_dims) > 1:
             tables.check_shared_dimensions(with_dims)
