@@ -40,9 +40,13 @@ def case(random, operator, like=None):
     """`like` is a tensor that the first input is to resemble, so that it can be that input."""
     rows = [row for row in operator.rows if like and like.type in list(row.types.values())[:2]] or operator.rows
     made = Case(operator, random.choice(rows), like.shape if like else shape(random), held=())
-    settings = {dim: size(random) for dim in SIZES} | {"BC": 1, "NC": 1}
-    while any(prod(settings.get(dim, 1) for dim in x.dims or ()) >= MOST_ELEMENTS for x in operator.inputs.values()):
-        settings[max(settings, key=settings.get)] = 1
+    heavy = random.random() < 0.04  # as much arithmetic as can be had within the limit on memory
+    settings = {dim: random.choice((1, 2, 64, 512, 2048)) if heavy else size(random) for dim in SIZES}
+    settings |= {"BC": 1, "NC": 1}
+    for dims in [x.dims for x in operator.inputs.values() if x.dims]:
+        while prod(settings.get(dim, 1) for dim in dims) > (1 << 19 if heavy else MOST_ELEMENTS):
+            dim = random.choice(dims)
+            settings[dim] = max(settings[dim] // 4, 1)
     first = next(iter(operator.inputs.values()), None)
     if like and first and first.dims and len(first.dims) == len(like.shape):
         settings |= zip(first.dims, like.shape, strict=True)

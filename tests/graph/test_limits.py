@@ -2,6 +2,7 @@
 
 from itertools import count
 from math import inf
+from time import monotonic
 
 import numpy as np
 import pytest
@@ -19,8 +20,16 @@ def convolution(b):
     return b.conv2d(ones(b, "fp32", 1, 2048, 2048, 1), ones(b, "fp32", 1, 1024, 1024, 1), [0.0])
 
 
+def depthwise(b):
+    return b.depthwise_conv2d(ones(b, "fp32", 1, 2048, 2048, 1), ones(b, "fp32", 1024, 1024, 1, 1), [0.0])
+
+
+def average(b):
+    return b.avg_pool2d(ones(b, "int16", 1, 2048, 2048, 1), kernel=(1024, 1024))
+
+
 def phases(b):
-    return b.transpose_conv2d(ones(b, "int8", 1, 1, 1, 1), ones(b, "int8", 1, 2048, 2048, 1), [0], stride=(2048, 2048))
+    return b.transpose_conv2d(ones(b, "int8", 1, 2, 2, 1), ones(b, "int8", 1, 2048, 2048, 1), [0], stride=(2048, 2048))
 
 
 def product(b):
@@ -41,7 +50,7 @@ def recursive(step, shape, calls):
     return Graph({"main": block})
 
 
-@pytest.mark.parametrize("body", [convolution, phases, product])
+@pytest.mark.parametrize("body", [convolution, depthwise, average, phases, product])
 def test_an_operator_is_refused_by_its_pace_or_at_the_limit(body, monkeypatch):
     monkeypatch.setattr(pace, "thread_time", count(step=100).__next__)  # so each part of the work seems to take 100 s
     b = Builder()
@@ -49,9 +58,18 @@ def test_an_operator_is_refused_by_its_pace_or_at_the_limit(body, monkeypatch):
     with pytest.raises(Refusal, match="would take about"):
         graph.run()
     monkeypatch.setattr(pace, "MARGIN", inf)
-    monkeypatch.setattr(pace, "monotonic", count(step=100).__next__)
+    monkeypatch.setattr(pace, "monotonic", count(monotonic(), 100).__next__)
     with pytest.raises(Refusal, match="had not ended after 600 s"):
         graph.run()
+
+
+def test_a_loop_is_refused_within_a_long_pass(monkeypatch):
+    monkeypatch.setattr(pace, "thread_time", count(step=100).__next__)
+    cond, body, b = Builder(), Builder(), Builder()
+    convolution(body)
+    b.while_loop([], cond_graph=cond.build(cond.const(True)), body_graph=body.build())
+    with pytest.raises(Refusal, match=r"would take about .* limit on loop seconds is 45"):
+        b.build().run()
 
 
 def test_the_limit_on_seconds_holds_between_steps(tmp_path, capsys):

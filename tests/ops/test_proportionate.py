@@ -49,3 +49,14 @@ def test_a_transform_of_nothing_but_infinities():
     assert real[0, 0] == np.inf
     assert np.isnan(real.ravel()[1:]).all()
     assert np.argwhere(~np.isnan(imag)).tolist() == [[0, 0], [0, 256], [256, 0], [256, 256]]
+
+
+@pytest.mark.parametrize("seed", range(10))
+@np.errstate(invalid="ignore")
+def test_batches_with_different_numbers_of_infinities(seed):
+    random = np.random.default_rng(seed)
+    x = np.where(random.random((9, 4, 8)) < np.linspace(0, 0.3, 9)[:, None, None] ** 2, np.inf, 1).astype(np.float32)
+    oy, ox, iy, ix = np.ogrid[:4, :8, :4, :8]
+    angle = 2 * np.pi * (iy * oy % 4 / 4 + ix * ox % 8 / 8)
+    expected = [(x[:, None, None] * factor).sum((3, 4)) for factor in (np.cos(angle), -np.sin(angle))]
+    np.testing.assert_allclose(ops.fft2d(x, np.zeros_like(x)), expected, atol=1e-5)

@@ -1,9 +1,9 @@
 """The dynamic phase: compute every node that can be computed, and gather what goes wrong."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
-from time import monotonic
 from typing import Any, TypeAlias
 
 from tosa_spec.graph.limits import Limits
@@ -12,7 +12,7 @@ from tosa_spec.graph.plan import Plan, Step
 from tosa_spec.graph.structure import at
 from tosa_spec.numerics import Array
 from tosa_spec.pseudocode import Finding, Tensor, Use, Variables, Verdict, Violation, numbered
-from tosa_spec.pseudocode.pace import check_time
+from tosa_spec.pseudocode.pace import Deadline, check_time
 from tosa_spec.pseudocode.rules import verdict_of
 from tosa_spec.refusal import Refusal
 
@@ -45,7 +45,6 @@ class Run:
     passes: int = 0
     reserved: int = 0  # bytes, by the blocks that are running and the variables that they have written
     written: set[str] = field(default_factory=set)
-    loop_began: float | None = None
     # The variables that a node which did not run might have written. None stands for all of them.
     spoiled: set[str | None] = field(default_factory=set)
 
@@ -77,6 +76,9 @@ class Run:
         self.reserved -= plan.peak_bytes
         return {name: values[name] for name in plan.block.outputs if name in values}, findings
 
+    def loop_deadline(self) -> Deadline:
+        return Deadline(self.limits.loop_seconds, "a WHILE_LOOP", "loop seconds")
+
     def _reserve(self, size: int) -> None:
         if self.reserved + size > self.limits.memory:
             raise Refusal(
@@ -102,19 +104,14 @@ class Run:
             self._reserve(inputs[0].nbytes)
             self.written.add(node.attributes["name"])
         context = {name: partial(self.sub_graph, name, sub_plan) for name, sub_plan in step.sub_graphs.items()}
-        outermost = node.op == "WHILE_LOOP" and self.loop_began is None
-        if outermost:
-            self.loop_began = monotonic()
         try:
-            outputs = self.compute(use, inputs, variables=variables, **context)
+            with self.loop_deadline().kept() if node.op == "WHILE_LOOP" else nullcontext():
+                outputs = self.compute(use, inputs, variables=variables, **context)
         except Violation as violation:
             findings += [at(node, finding) for finding in violation.findings]
             return None
         except _Blocked:
             return None
-        finally:
-            if outermost:
-                self.loop_began = None
         if self.observer:
             self.observer(Computed(node, use, inputs, outputs, plan.depth))
         return outputs
@@ -128,10 +125,7 @@ class Run:
             raise Refusal(
                 f"sub-graphs ran more than {self.limits.iterations:,} times, which is the limit on iterations"
             )
-        if attribute == "body_graph" and self.loop_began and monotonic() - self.loop_began > self.limits.loop_seconds:
-            raise Refusal(
-                f"a WHILE_LOOP had not ended after {self.limits.loop_seconds:g} s, which is the limit on loop seconds"
-            )
+        check_time()
         plan = planned()
         inputs = {name: tensor.data for name, tensor in zip(plan.block.inputs, input_list, strict=True)}
         outputs, findings = self.block(plan, inputs)

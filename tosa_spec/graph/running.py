@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
-from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -20,8 +18,9 @@ from tosa_spec.numerics import Array, as_signed, exactly
 from tosa_spec.ops import OPERATORS
 from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Layout, Shape, SubGraph, Target, Variables, Verdict, numbered
 from tosa_spec.pseudocode.operators import apart, data_array, read_only
-from tosa_spec.pseudocode.pace import time_limit
+from tosa_spec.pseudocode.pace import Deadline
 from tosa_spec.pseudocode.rules import verdict_of
+from tosa_spec.pseudocode.tensors import Tensor
 from tosa_spec.pseudocode.unknown import differ, open_dimensions
 from tosa_spec.refusal import Refusal
 
@@ -122,7 +121,7 @@ class Graph:
         try:
             plan = self.plan(target, limits, {name: data.shape for name, data in arrays.items()})
             run = how(limits, self._state(), observer)
-            with time_limit(limits.seconds):
+            with Deadline(limits.seconds).kept():
                 outputs, found = run.block(plan, arrays)
         except (MemoryError, RecursionError) as error:
             raise Refusal(f"this machine cannot run the graph within the limits that were set: {error!r}") from None
@@ -136,8 +135,14 @@ class Graph:
         """The graph as COND_IF and WHILE_LOOP take it in a direct call."""
         given = tuple(layout.shape for layout in inputs)
         plan = Planner(self.blocks, target, DEFAULT_LIMITS.depth).plan("main", 1, given)
-        run = Run(DEFAULT_LIMITS, self._state(), loop_began=monotonic())
-        return replace(signature(self.main, plan.layouts), run=partial(run.sub_graph, "body_graph", lambda: plan))
+        run = Run(DEFAULT_LIMITS, self._state())
+        deadline = run.loop_deadline()
+
+        def call(input_list: Sequence[Tensor]) -> list[Tensor]:
+            deadline.check()
+            return run.sub_graph("body_graph", lambda: plan, input_list)
+
+        return replace(signature(self.main, plan.layouts), run=call)
 
     def typed(self, name: str, value: Any, what: str | None = None) -> Array:
         """A user's values for a tensor of the main block, in its type. They are refused if any would change."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from math import inf
 from time import monotonic, thread_time
 
@@ -11,22 +12,40 @@ from tosa_spec.refusal import Refusal
 SAMPLE = 1 / 200  # of the limit: how long an operator is watched before its pace is trusted
 MARGIN = 4  # how many times the limit it must be heading for, since its parts need not take equally long
 
-_limit: ContextVar[tuple[float, float]] = ContextVar("limit", default=(inf, inf))  # the seconds, and when they end
+
+@dataclass(frozen=True)
+class Deadline:
+    """So many seconds from when it was made."""
+
+    seconds: float
+    subject: str = "the run"
+    limit: str = "seconds"
+    began: float = field(default_factory=monotonic)
+
+    @property
+    def end(self) -> float:
+        return self.began + self.seconds
+
+    def check(self) -> None:
+        if monotonic() > self.end:
+            raise Refusal(f"{self.subject} had not ended after {self.seconds:g} s, which is the limit on {self.limit}")
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        """Hold the work within to this deadline, unless it has an earlier one."""
+        token = _deadline.set(min(_deadline.get(), self, key=lambda deadline: deadline.end))
+        try:
+            yield
+        finally:
+            _deadline.reset(token)
 
 
-@contextmanager
-def time_limit(seconds: float) -> Iterator[None]:
-    token = _limit.set((seconds, monotonic() + seconds))
-    try:
-        yield
-    finally:
-        _limit.reset(token)
+_NEVER = Deadline(inf)
+_deadline = ContextVar("deadline", default=_NEVER)
 
 
 def check_time() -> None:
-    seconds, end = _limit.get()
-    if monotonic() > end:
-        raise Refusal(f"the run had not ended after {seconds:g} s, which is the limit on seconds")
+    _deadline.get().check()
 
 
 class Pace:
@@ -42,9 +61,10 @@ class Pace:
         if self.done >= self.total:
             return
         # Processor time, so that a busy machine or a paused process does not look like slow work.
-        now, (seconds, _) = thread_time(), _limit.get()
+        now, deadline = thread_time(), _deadline.get()
         untimed, began = self.first = self.first or (self.done, now)
-        if now - began > SAMPLE * seconds and self.done > untimed:
+        if now - began > SAMPLE * deadline.seconds and self.done > untimed:
             needed = (now - began) * self.total / (self.done - untimed)
-            if needed > MARGIN * seconds:
-                raise Refusal(f"an operator would take about {needed:,.0f} s, and the limit on seconds is {seconds:g}")
+            if needed > MARGIN * deadline.seconds:
+                limit = f"the limit on {deadline.limit} is {deadline.seconds:g}"
+                raise Refusal(f"an operator would take about {needed:,.0f} s, and {limit}")
