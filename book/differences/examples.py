@@ -1,21 +1,24 @@
 """What the pages of differences run their examples with."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from tosa_spec import Builder, Graph, Target, verify
 
 # Each graph that has been compared, with its inputs and the answer that the page gives for Arm's model.
-COMPARED = []
+COMPARED: list[tuple[Any, ...]] = []
 # The same for each result that has been judged, and Arm's verifier.
-JUDGED = []
+JUDGED: list[tuple[Any, ...]] = []
 
 
-def answer(verdict, outputs):
+def answer(verdict: object, outputs: Sequence[Any]) -> Any:
     """The elements of the first output if there is one, and otherwise the verdict."""
     return outputs[0].ravel().tolist() if outputs else str(verdict)
 
 
-def compare(graph, inputs=(), *, ours, arm, without=()):
+def compare(graph: Any, inputs: Any = (), *, ours: Any, arm: Any, without: Sequence[str] = ()) -> None:
     """Run a graph, or the one that ends in a builder's tensor, and insist on the answer `ours`."""
     graph = graph if isinstance(graph, Graph) else graph.builder.build(graph)
     result = graph.run(inputs, Target.of(without=without))
@@ -26,7 +29,7 @@ def compare(graph, inputs=(), *, ours, arm, without=()):
     print(f"tosa-spec:   {found}{f' ({rules})' if rules else ''}\nArm's model: {arm}")
 
 
-def judge(operator, *inputs, result, complies, **attributes):
+def judge(operator: str, *inputs: Any, result: float, complies: bool, **attributes: Any) -> None:
     """Judge a first output that is `result` everywhere. Arm's verifier gives the other answer."""
     b = Builder()
     made = getattr(b, operator)(*(b.input(f"x{at}", x.dtype, x.shape) for at, x in enumerate(inputs)), **attributes)

@@ -72,6 +72,8 @@ CONVOLUTIONS = {
     "transposed": ("TRANSPOSE_CONV2D", 2, 19, 11, [transposed(41, 4, (-1, -1), 2), transposed(45, 3, (0, 1), 2)]),
     "gaps": ("TRANSPOSE_CONV2D", 1, 4, 6, [transposed(31, 2, (2, -1), 5), transposed(33, 3, (-2, 4), 4)]),
     "cropped": ("TRANSPOSE_CONV2D", 1, 300, 3, [transposed(9, 7, (-6, -6), 1), transposed(9, 5, (-4, 0), 3)]),
+    "footprints": ("TRANSPOSE_CONV2D", 2, 3, 2, [transposed(3, 900, (-899, 5), 700), transposed(2, 3, (0, -2), 1)]),
+    "groups of filters": ("CONV2D", 1, 2100, 2050, [Line(2, 1, (0, 0), 1), Line(2, 1, (0, 0), 1)]),
     "huge gaps": ("TRANSPOSE_CONV2D", 1, 2, 2, [transposed(2, 2, (8192, 0), 8192), transposed(2, 1, (0, 0), 1)]),
 }
 

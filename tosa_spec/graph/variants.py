@@ -102,5 +102,5 @@ def _leaned(allowed: Allowed, lean: Any, type: Type) -> Array:
     step = spacing(end, type)
     last = np.where(lean < 0, np.ceil(end / step), np.floor(end / step)) * step
     slack = 0.499 * spacing(last * (1 - 2.0**-30), type)
-    end = np.clip(end, last - slack, last + slack)
-    return np.where((lean == 0) | np.isnan(end), ref, end)
+    inside = np.clip(end, last - slack, last + slack)
+    return np.where((lean == 0) | np.isnan(inside), ref, inside)

@@ -49,6 +49,11 @@ def convert(values: Array, type: Type) -> Array:
         return values.astype(type.dtype)
 
 
+def convert_into(out: Array, values: Array, type: Type) -> None:
+    """As `convert`, into an array of the type. Only bf16 and fp8 need more than numpy's own cast."""
+    out[...] = convert(values, type) if 0 < type.normal_frac < 10 else values
+
+
 def _round_to_odd(values: Array) -> Array:
     """Narrow to float32 such that a second rounding, to bf16 or fp8, gives what a single one would have.
 

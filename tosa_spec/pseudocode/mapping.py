@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tosa_spec.numerics import Array, Type, convert, is_narrow_float, widen
+from tosa_spec.numerics import Array, Type, convert_into, is_narrow_float, widen
 from tosa_spec.pseudocode.movement import Picked
 from tosa_spec.pseudocode.ranges import range_of_dtype
 from tosa_spec.pseudocode.rules import Violation
@@ -152,8 +152,7 @@ class _Program:
             except Offence as offence:
                 raise Violation(replace(offence.finding, element=self._locate(block, offence.position))) from None
             if self.result != self.output:
-                values = registers[self.result]
-                part[...] = convert(values, self.type) if 0 < self.type.normal_frac < 10 else values
+                convert_into(part, registers[self.result], self.type)
 
     def _source(self, stream: Tensor | Picked, shape: Shape) -> Any:
         if isinstance(stream, Picked):

@@ -87,7 +87,8 @@ class Picked(Deferred):
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return np.dtype(self.tensor.dtype)
+        dtype: np.dtype[Any] = self.tensor.dtype
+        return dtype
 
     def __getitem__(self, block: Sequence[slice]) -> Array:
         near, chosen = list(block), {}

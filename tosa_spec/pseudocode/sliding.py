@@ -95,6 +95,13 @@ class Slide:
             self.letter, last - first, self.kernel, (first - start, stop - last), self.stride
         )
 
+    def footprint(self, input: int) -> tuple[slice, slice]:
+        """The outputs that an input reaches when transposed, and the taps through which it does."""
+        origin = input * self.stride + self.pad[0]
+        start = max(origin, 0)
+        stop = max(min(origin + self.kernel, self.outputs), start)
+        return slice(start, stop), slice(start - origin, stop - origin)
+
     def runs(self) -> list[Run]:
         if not self.transposed:
             return [Run(range(self.outputs), range(self.kernel), -self.pad[0], self.stride, self.dilation)]
@@ -214,8 +221,9 @@ class Windows:
                 [run.part(start, step, size) for start in range(0, len(run.outputs), step)]
                 for run, step, size in zip(runs, block, sizes, strict=True)
             ]
-            for start, *chosen in product(range(0, batches, batch), *parts):
-                yield Tile(slice(start, min(start + batch, batches)), chosen, sizes)
+            for start in range(0, batches, batch):
+                for chosen in product(*parts):
+                    yield Tile(slice(start, min(start + batch, batches)), chosen, sizes)
 
     def count(self) -> Tensor:
         """How many taps of an undilated kernel fall on the input, at each of its positions."""

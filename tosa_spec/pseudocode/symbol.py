@@ -72,7 +72,8 @@ class Symbol(NDArrayOperatorsMixin):
             if ufunc in SKIP_NAN:
                 operands = tuple([x.then(quiet, (x,), dtype, None) if isinstance(x, Symbol) else x for x in operands])
             return self.then(ufunc, operands, dtype, None)
-        if ufunc in _NEUTRAL and ranges[1] == (_NEUTRAL[ufunc],) * 2 and operands[0] is self:
+        unchanged: bool = operands[0] is self and ufunc in _NEUTRAL and ranges[1] == (_NEUTRAL[ufunc],) * 2
+        if unchanged:
             return self
         range = RANGE_OF[ufunc](*ranges)
         dtype, operands = in_common_dtype(operands, [*ranges, range])

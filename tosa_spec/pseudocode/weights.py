@@ -11,6 +11,11 @@ from tosa_spec.pseudocode.sliding import Centred
 FLOAT32_WHOLE = 1 << 24  # every integer up to this is a float32
 SEGMENT = 256  # so many products of centred int8 values always stay below it
 
+WEIGHTS_AT_ONCE = 1 << 22  # the most that are converted together
+BLOCK_BYTES = 1 << 19  # of the windows or the sums of one block
+LARGEST_BLOCK_BYTES = 1 << 25
+MATRIX_ROWS = 256  # BLAS repacks the weights for each block, which fewer rows than this do not repay
+
 
 class Weights:
     """A matrix, or a stack of them, with a row for each term of the sums.
@@ -36,7 +41,6 @@ class Weights:
             self.cuts = [0, terms]
         self.dtype: np.dtype[Any] = self.values.dtype
         self.finite = not acc_t.is_float or bool(np.isfinite(self.values).all())
-        self.by_tap = self.values
 
     def _measure(self, magnitude: int) -> None:
         """Bound the sums by the actual weights, and cut the rows into runs whose sums are exact in float32."""
@@ -50,6 +54,11 @@ class Weights:
                 run = segment
         self.cuts.append(terms)
         self.bound = int(np.max(total))
+
+    def rows_at_once(self, width: int, matrix: bool = True) -> int:
+        """How many rows of this width to take from the left at a time."""
+        row = width * self.dtype.itemsize
+        return max(BLOCK_BYTES // row, min(MATRIX_ROWS, LARGEST_BLOCK_BYTES // row) if matrix else 1, 1)
 
     def product(self, left: Array) -> Array:
         if len(self.cuts) == 2:
