@@ -78,11 +78,12 @@ def primitives(*modules: str) -> str:
 
 
 def _primitive(function: FunctionType) -> str:
-    """A long one is mostly about speed, so its docstring comes first and its source is folded."""
+    """One that is long or handles a Symbol is mostly about speed, so its source is folded under its docstring."""
     listing = source(function)
-    if listing.count("\n") <= MOST_LINES:
+    if listing.count("\n") <= MOST_LINES and "Symbol" not in listing:
         return listing
-    call = f"{function.__name__}({', '.join(inspect.signature(function).parameters)})"
+    parameters = [each.replace(annotation=each.empty) for each in inspect.signature(function).parameters.values()]
+    call = f"{function.__name__}({', '.join(map(str, parameters))})"
     folded = paragraphs("<details><summary>Source</summary>", listing, "</details>")
     return paragraphs(code(call), inspect.getdoc(function) or "", folded)
 

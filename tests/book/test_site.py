@@ -19,7 +19,7 @@ from book.extension.inserts import RULES
 from tosa_spec.pages import rule_address
 
 SITE = ROOT / "_build" / "html"
-PAGES = ["book/index", "book/profiles", "book/rules", "book/reference/python", "notebooks/tensor/conv2d"]
+PAGES = ["book/index", "book/profiles", "book/reference/drop-in", "book/reference/python", "notebooks/tensor/conv2d"]
 
 
 @pytest.fixture(scope="module", autouse=True)
