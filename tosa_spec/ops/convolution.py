@@ -121,10 +121,12 @@ def conv2d(
     *, pad: Shape, stride: Shape, dilation: Shape, acc_t: Type,
 ) -> Deferred:  # fmt: skip
     """At each position, take the dot product of a window with each filter, and add its bias."""
+    values = less_zero_point(input, input_zp)
+    filters = less_zero_point(weight, weight_zp)
     kernel = weight.sizes["KH"], weight.sizes["KW"]
     # The patches have dimensions N OH OW KH KW IC.
-    patches = windows(less_zero_point(input, input_zp), "HW", kernel, pad, stride, dilation)
-    acc = dot(patches, less_zero_point(weight, weight_zp), over=("KH", "KW", "IC"), acc_t=acc_t)
+    patches = windows(values, "HW", kernel, pad, stride, dilation)
+    acc = dot(patches, filters, over=("KH", "KW", "IC"), acc_t=acc_t)
     return add_bias(acc, bias)
 
 
@@ -145,10 +147,12 @@ def conv3d(
     *, pad: Shape, stride: Shape, dilation: Shape, acc_t: Type,
 ) -> Deferred:  # fmt: skip
     """Convolve a volume: the window also has depth, and also moves through it."""
+    values = less_zero_point(input, input_zp)
+    filters = less_zero_point(weight, weight_zp)
     kernel = weight.sizes["KD"], weight.sizes["KH"], weight.sizes["KW"]
     # The patches have dimensions N OD OH OW KD KH KW IC.
-    patches = windows(less_zero_point(input, input_zp), "DHW", kernel, pad, stride, dilation)
-    acc = dot(patches, less_zero_point(weight, weight_zp), over=("KD", "KH", "KW", "IC"), acc_t=acc_t)
+    patches = windows(values, "DHW", kernel, pad, stride, dilation)
+    acc = dot(patches, filters, over=("KD", "KH", "KW", "IC"), acc_t=acc_t)
     return add_bias(acc, bias)
 
 
@@ -171,10 +175,12 @@ def depthwise_conv2d(
     *, pad: Shape, stride: Shape, dilation: Shape, acc_t: Type,
 ) -> Deferred:  # fmt: skip
     """Convolve each channel by itself with M filters. Filter m of channel c makes output channel c * M + m."""
+    values = less_zero_point(input, input_zp)
+    filters = less_zero_point(weight, weight_zp)
     kernel = weight.sizes["KH"], weight.sizes["KW"]
     # The patches have dimensions N OH OW KH KW C.
-    patches = windows(less_zero_point(input, input_zp), "HW", kernel, pad, stride, dilation)
-    acc = dot(patches, less_zero_point(weight, weight_zp), over=("KH", "KW"), acc_t=acc_t)  # C and M join as OC
+    patches = windows(values, "HW", kernel, pad, stride, dilation)
+    acc = dot(patches, filters, over=("KH", "KW"), acc_t=acc_t)  # C and M join as OC
     return add_bias(acc, bias)
 
 
@@ -212,8 +218,10 @@ def transpose_conv2d(
     *, out_pad: Shape, stride: Shape, acc_t: Type,
 ) -> Deferred:  # fmt: skip
     """Lay down a copy of each filter for each input element, a stride apart, and sum where they overlap."""
+    values = less_zero_point(input, input_zp)
+    filters = less_zero_point(weight, weight_zp)
     kernel = weight.sizes["KH"], weight.sizes["KW"]
     # The patches have dimensions N OH OW KH KW IC.
-    patches = transposed_windows(less_zero_point(input, input_zp), "HW", kernel, out_pad, stride)
-    acc = dot(patches, less_zero_point(weight, weight_zp), over=("KH", "KW", "IC"), acc_t=acc_t)
+    patches = transposed_windows(values, "HW", kernel, out_pad, stride)
+    acc = dot(patches, filters, over=("KH", "KW", "IC"), acc_t=acc_t)
     return add_bias(acc, bias)
