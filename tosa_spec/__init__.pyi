@@ -1,6 +1,6 @@
 from . import ops as ops
-from . import vectors as vectors
 from . import reference_model as reference_model
+from . import vectors as vectors
 from .debugging import check as check
 from .debugging import diff as diff
 from .debugging import explain as explain
@@ -12,9 +12,9 @@ from .graph import Builder as Builder
 from .graph import Graph as Graph
 from .graph import Limits as Limits
 from .graph import Result as Result
+from .graph.settling import with_input_shapes as with_input_shapes
 from .graph.verification import Verification as Verification
 from .graph.verification import verify as verify
-from .graph.settling import with_input_shapes as with_input_shapes
 from .ops.custom_operators import register_custom as register_custom
 from .pseudocode.context import Variables as Variables
 from .pseudocode.rules import Finding as Finding

@@ -17,7 +17,7 @@ from tosa_spec import Builder, Refusal, Target, ops
 from tosa_spec.cli import main
 from tosa_spec.serialization.folder import write_folder
 from tosa_spec.vectors.runner import run_tests
-from tosa_spec.vectors.runner_implementations import Command
+from tosa_spec.vectors.runner.implementations import Command
 from tosa_spec.vectors.workers import in_parallel
 
 

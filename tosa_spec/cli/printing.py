@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from tosa_spec.text import aligned, spelled_out
+
 EXIT_CODES = {"valid": 0, "unpredictable": 1, "error": 2}  # as in Arm's reference model
 FAILED = 1
 REFUSED = 3
@@ -17,7 +19,7 @@ _CONTROL = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 def echo(text: object = "", *, err: bool = False, one_line: bool = False) -> None:
     """Print text. Names come from files, so a control character is spelled out rather than sent to the terminal."""
-    shown = _CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(text))
+    shown = spelled_out(_CONTROL, str(text))
     click.echo(shown.replace("\n", "\\n") if one_line else shown, err=err)
 
 
@@ -31,7 +33,4 @@ def echo_json(value: Any) -> None:
 
 
 def echo_table(rows: Iterable[Sequence[object]], indent: str = "") -> None:
-    cells = [[str(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        echo(indent + "  ".join(map(str.ljust, row, widths)).rstrip(), one_line=True)
+    echo_lines(indent + line for line in aligned([[str(cell) for cell in row] for row in rows]))

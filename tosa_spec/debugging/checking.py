@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any, TypeAlias
 
-from tosa_spec.debugging.page import Page, Part, Table, counted, finding_json, finding_lines
+from tosa_spec.debugging.page import Page, Part, Table, finding_json, finding_lines
 from tosa_spec.graph import DEFAULT_LIMITS, Graph, Limits, Node
 from tosa_spec.graph.structure import CONSTANTS
 from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Target, Use, Verdict
 from tosa_spec.pseudocode.rules import verdict_of
 from tosa_spec.pseudocode.target import EXTENSIONS, LEVELS, PROFILES
 from tosa_spec.refusal import Refusal
+from tosa_spec.text import counted
 
 Ways: TypeAlias = frozenset[frozenset[str]]  # any one of these sets of profiles and extensions will do
 

@@ -11,7 +11,7 @@ from tosa_spec.debugging.checking import named_node
 from tosa_spec.debugging.cutting import Cutter
 from tosa_spec.debugging.explanation import Explanation
 from tosa_spec.debugging.history import Element, value_at
-from tosa_spec.debugging.page import Page, Part, Table, abridged, counted, finding_json, finding_lines, shown
+from tosa_spec.debugging.page import Page, Part, Table, abridged, finding_json, finding_lines, shown
 from tosa_spec.debugging.tracing import Trace
 from tosa_spec.graph import Limits, Node
 from tosa_spec.numerics import Array
@@ -19,6 +19,7 @@ from tosa_spec.pseudocode import Finding, Target
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.folder import write_folder
 from tosa_spec.serialization.output import write_files
+from tosa_spec.text import counted
 
 
 @dataclass(repr=False)

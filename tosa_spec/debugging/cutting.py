@@ -9,6 +9,7 @@ from tosa_spec.graph.structure import CONSTANTS
 from tosa_spec.numerics import Array
 from tosa_spec.ops import OPERATORS
 from tosa_spec.pseudocode.unknown import UNKNOWN
+from tosa_spec.text import free_name
 
 
 @dataclass
@@ -87,9 +88,7 @@ class Cutter:
             if self.plan.structure.is_constant(name):  # which a file has filled
                 tensors[name] = replace(tensors[name], data=self.known[name])
                 continue
-            renamed[name] = name
-            while name in made and (renamed[name] in main.tensors or renamed[name] in inputs):
-                renamed[name] += "'"
+            renamed[name] = free_name(name, main.tensors, inputs) if name in made else name
             tensors[renamed[name]], inputs[renamed[name]] = tensors[name], self.known[name]
         nodes = [replace(node, inputs=tuple(renamed.get(name, name) for name in node.inputs)) for node in nodes]
         block = Block(tensors, [*constants, *nodes], list(inputs), list(outputs))

@@ -11,7 +11,6 @@ from tosa_spec.accuracy import Judgement
 from tosa_spec.accuracy.judgement import wrong_shape
 from tosa_spec.debugging.comparison import Comparison, Divergence
 from tosa_spec.debugging.cutting import Cutter
-from tosa_spec.debugging.page import counted
 from tosa_spec.debugging.theirs import counterparts, paired, read_theirs
 from tosa_spec.debugging.tracing import Inputs, Trace, input_arrays, rehearse
 from tosa_spec.graph import DEFAULT_LIMITS, Block, Graph, Limits, Node
@@ -21,6 +20,7 @@ from tosa_spec.numerics import Array, widen
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict
 from tosa_spec.pseudocode.unknown import differ
 from tosa_spec.refusal import Refusal
+from tosa_spec.text import counted, free_name
 
 
 def diff(
@@ -91,8 +91,7 @@ def _with_outputs_computed(graph: Graph, outputs: list[tuple[str, str]]) -> tupl
     for source, other in outputs:
         name = source
         if source in main.tensors and (source not in computed or source in pairs):
-            while name in block.tensors:
-                name += "'"
+            name = free_name(source, block.tensors)
             block.tensors[name] = replace(main.tensors[source], data=None)
             block.nodes.append(Node("IDENTITY", (source,), (name,)))
         pairs[name] = other

@@ -12,7 +12,6 @@ from tosa_spec.debugging.page import (
     Part,
     Table,
     abridged,
-    counted,
     finding_json,
     finding_lines,
     json_value,
@@ -22,6 +21,7 @@ from tosa_spec.debugging.page import (
 from tosa_spec.debugging.recording import Step, plain
 from tosa_spec.numerics import Array, Type
 from tosa_spec.pseudocode import Finding
+from tosa_spec.text import counted
 
 
 @dataclass

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from tosa_spec.debugging.explanation import Read, Terms
-from tosa_spec.debugging.page import counted, place, shown
+from tosa_spec.debugging.page import place, shown
 from tosa_spec.debugging.recording import Number, Parameter, Recorder, plain, rebound, spelled
 from tosa_spec.numerics import INT48, Array, Type, convert, widen
 from tosa_spec.pseudocode import Rule, Tensor, Use, dft, first, reduce, total, window_maximum, window_total
@@ -21,6 +21,7 @@ from tosa_spec.pseudocode.mapping import Elementwise
 from tosa_spec.pseudocode.movement import Picked
 from tosa_spec.pseudocode.sliding import Centred, Windows
 from tosa_spec.pseudocode.tensors import named
+from tosa_spec.text import counted
 
 Index = Mapping[Hashable, Any]  # along each dimension a position, or one for each term of a sum
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from tosa_spec.debugging.explanation import Explanation
 from tosa_spec.debugging.following import Follower
-from tosa_spec.debugging.page import counted, place, shown
+from tosa_spec.debugging.page import place, shown
 from tosa_spec.debugging.recording import plain
 from tosa_spec.graph import Computed, Graph
 from tosa_spec.graph.structure import CONSTANTS, at
@@ -19,6 +19,7 @@ from tosa_spec.numerics import Array, widen
 from tosa_spec.pseudocode import Shape, Tensor, Violation, numbered
 from tosa_spec.pseudocode.tensors import numbered_dims
 from tosa_spec.refusal import Refusal
+from tosa_spec.text import counted
 
 Element: TypeAlias = Sequence[int] | Mapping[str, int]
 

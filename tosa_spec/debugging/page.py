@@ -11,6 +11,7 @@ import numpy as np
 
 from tosa_spec.pages import rule_address
 from tosa_spec.pseudocode.rules import Finding
+from tosa_spec.text import aligned
 
 FIRST_ROWS, LAST_ROWS = 8, 3  # of a long table
 
@@ -23,9 +24,7 @@ class Table:
     rows: Sequence[Sequence[str]]
 
     def lines(self) -> Iterator[str]:
-        rows = [self.header, *self.rows]
-        widths = [max(map(len, column)) for column in zip(*(row for row in rows if len(row) > 1), strict=True)]
-        return ("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        return (f"  {line}" for line in aligned([self.header, *self.rows]))
 
     def html(self) -> str:
         def row(cells: Sequence[str], tag: str, style: str) -> str:
@@ -80,10 +79,6 @@ def shown(value: Any) -> str:
 
 def place(element: Mapping[Any, Any]) -> str:
     return f"[{', '.join(f'{dim}={index}' for dim, index in element.items())}]"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def json_value(value: Any) -> Any:

@@ -11,7 +11,7 @@ import xarray as xr
 
 from tosa_spec.debugging.explanation import Explanation
 from tosa_spec.debugging.history import Element, Record, explained, position, value_at
-from tosa_spec.debugging.page import Page, Part, Table, abridged, counted, finding_lines, shown
+from tosa_spec.debugging.page import Page, Part, Table, abridged, finding_lines, shown
 from tosa_spec.debugging.recording import plain
 from tosa_spec.graph import DEFAULT_LIMITS, Computed, Graph, Limits, Result
 from tosa_spec.graph.execution import Observer
@@ -22,6 +22,7 @@ from tosa_spec.pseudocode.operators import data_array, read_only
 from tosa_spec.pseudocode.tensors import numbered_dims
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.output import file_names, write_files
+from tosa_spec.text import counted, free_name
 
 Inputs: TypeAlias = Sequence[Any] | Mapping[str, Any]
 
@@ -162,8 +163,8 @@ class Trace(Page, Mapping[str, xr.DataArray]):
         self._turns[id(computed.node)] += 1
         for output, (name, data) in enumerate(zip(computed.node.outputs, computed.outputs, strict=True)):
             key = record.key(name)
-            while computed.depth and (key in self.graph.main.tensors or key in self.arrays):
-                key += "'"
+            if computed.depth:
+                key = free_name(key, self.graph.main.tensors, self.arrays)
             self.arrays[key], self._makers[key] = data, (len(self._history), output)
         self._history.append(record)
 

@@ -33,7 +33,3 @@ def paragraphs(*texts: str) -> Markdown:
 
 def code(text: object) -> str:
     return f"`{text}`"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -14,6 +14,7 @@ from tosa_spec.graph.model import Block, Node, TensorInfo
 from tosa_spec.numerics import exactly, foreign_type
 from tosa_spec.ops import OPERATORS
 from tosa_spec.serialization.layout import VARIABLE_OPERATORS
+from tosa_spec.text import free_name
 
 
 def from_tensors(blocks: Mapping[str, Block], flagged: Mapping[str, Mapping[str, str]]) -> None:
@@ -127,9 +128,7 @@ def to_tensors(blocks: Mapping[str, Block]) -> tuple[dict[str, Block], dict[str,
     taken = set().union(*map(_names, blocks.values()))
     tensors: dict[str, str] = {}
     for variable in dict.fromkeys(map(_variable, uses)):
-        tensors[variable] = variable
-        while tensors[variable] in taken:
-            tensors[variable] += ".variable"
+        tensors[variable] = free_name(variable, taken, suffix=".variable")
         taken.add(tensors[variable])
     first = {_variable(node): node for node in reversed(uses) if node.op == "VARIABLE"}
     counts = Counter(_variable(node) for node in uses if node.op == "VARIABLE")

@@ -1,8 +1,8 @@
 from .digests import check as check
 from .runner import run_tests as run_tests
-from .runner_implementations import Command as Command
-from .runner_reports import Outcome as Outcome
-from .runner_reports import Summary as Summary
+from .runner.implementations import Command as Command
+from .runner.reports import Outcome as Outcome
+from .runner.reports import Summary as Summary
 from .suite import Example as Example
 from .suite import example as example
 from .suite import generate as generate

@@ -11,8 +11,6 @@ from tosa_spec.vectors.case import Case, Of
 from tosa_spec.vectors.draws import Draw, between, mixed, one_of, positive, tame
 from tosa_spec.vectors.vector import Vector, valid
 
-CONVOLUTIONS = ("conv2d", "conv3d", "depthwise_conv2d", "transpose_conv2d")
-
 # Along depth, height and width: input size, kernel size, padding before and after, stride and dilation.
 SLIDES = {
     "uneven": ((3, 2, 0, 1, 2, 1), (6, 3, 2, 0, 1, 2), (7, 2, 0, 1, 3, 1)),

@@ -15,7 +15,7 @@ from tests.arm import conformance
 from tests.arm.conformance.suite import data_library, parts
 from tests.vectors.catalogue.backend import failure
 from tosa_spec import Target, vectors
-from tosa_spec.vectors.runner_judging import Trial
+from tosa_spec.vectors.runner.judging import Trial
 
 
 def first_to_catch(bug, trials):

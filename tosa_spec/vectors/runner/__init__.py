@@ -15,9 +15,9 @@ from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.folder import find_folders
 from tosa_spec.serialization.output import write_files
-from tosa_spec.vectors.runner_implementations import Command, Function, function_answer
-from tosa_spec.vectors.runner_judging import Trial
-from tosa_spec.vectors.runner_reports import Outcome, Summary
+from tosa_spec.vectors.runner.implementations import Command, Function, function_answer
+from tosa_spec.vectors.runner.judging import Trial
+from tosa_spec.vectors.runner.reports import Outcome, Summary
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from tosa_spec.pseudocode.target import ARM_LEVEL_NAMES
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.folder import Folder
 from tosa_spec.serialization.npy import read_npy
-from tosa_spec.vectors.runner_judging import Answer, Trial
+from tosa_spec.vectors.runner.judging import Answer, Trial
 
 # Takes a graph and its inputs by name. Gives the outputs, in order or by name, or a verdict, or a Result.
 Function: TypeAlias = Callable[[Graph, dict[str, Array]], Any]

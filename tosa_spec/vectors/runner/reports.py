@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+from tosa_spec.text import spelled_out
+
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -111,4 +113,4 @@ def _element(parent: ElementTree.Element, tag: str, **attributes: object) -> Ele
 
 def _legal(text: str) -> str:
     """XML has no way to write most control characters, which a program's log may well hold."""
-    return _NOT_XML.sub(lambda match: ascii(match[0])[1:-1], text)
+    return spelled_out(_NOT_XML, text)
