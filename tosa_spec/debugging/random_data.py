@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from math import prod
+from time import monotonic
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -64,9 +65,12 @@ def random_inputs(
     inputs = {name: fixed[name] if name in fixed else drawn(name, _usual(tensors[name].type)) for name in sizes}
     if not free:
         return inputs
+    give_up = monotonic() + limits.seconds
     (progress, findings), runs = tried(inputs), 1
     while findings:
         for names, span in islice(_remedies(graph, findings, free), MOST_RUNS - runs):
+            if monotonic() > give_up:
+                return inputs
             other = inputs | {name: drawn(name, span) for name in names}
             (reached, found), runs = tried(other), runs + 1
             if reached > progress:
