@@ -20,16 +20,11 @@ GRAPHS = {
 }
 
 
-def flatc(arm, folder, *arguments):
-    answer = arm.call("flatc", "-o", folder, *arguments)
-    assert answer.returncode == 0, answer.stderr[-500:]
-
-
 @pytest.mark.parametrize("name", GRAPHS)
 @pytest.mark.parametrize("flags", [[], ["--strict-json", "--defaults-json"]])
 def test_flatc_turns_our_binary_into_the_same_graph(arm, tmp_path, name, flags):
     save(GRAPHS[name], tmp_path / "g.tosa")
-    flatc(arm, tmp_path, "--json", *flags, arm.schema, "--", tmp_path / "g.tosa")
+    arm.printed("flatc", "-o", tmp_path, "--json", *flags, arm.schema, "--", tmp_path / "g.tosa")
     assert plain(load(tmp_path / "g.json")) == plain(GRAPHS[name])
 
 
@@ -37,12 +32,12 @@ def test_flatc_turns_our_binary_into_the_same_graph(arm, tmp_path, name, flags):
 @pytest.mark.parametrize("flags", [[], ["--force-defaults"]])
 def test_flatc_turns_our_json_into_the_same_graph(arm, tmp_path, name, flags):
     save(GRAPHS[name], tmp_path / "g.json")
-    flatc(arm, tmp_path, "--binary", "--strict-json", *flags, arm.schema, tmp_path / "g.json")
+    arm.printed("flatc", "-o", tmp_path, "--binary", "--strict-json", *flags, arm.schema, tmp_path / "g.json")
     assert plain(load(tmp_path / "g.tosa")) == plain(GRAPHS[name])
 
 
 def test_names_have_the_numbers_that_the_schema_gives_them(arm, tmp_path):
-    flatc(arm, tmp_path, "--jsonschema", arm.schema)
+    arm.printed("flatc", "-o", tmp_path, "--jsonschema", arm.schema)
     schema = json.loads((tmp_path / "tosa.schema.json").read_text())["definitions"]
     assert list(layout.OPCODE.names) == schema["tosa_Op"]["enum"]
     assert list(layout.ATTRIBUTE_TYPE.names) == schema["tosa_Attribute"]["enum"]

@@ -12,16 +12,10 @@ from tosa_spec.ops import OPERATORS
 from tosa_spec.serialization.folder import write_folder
 
 
-def printed(arm, program, *arguments, **options):
-    done = arm.call(program, *arguments, **options)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.encode()
-
-
 @pytest.mark.parametrize("op", OPERATORS)
 def test_tosa_opt_accepts_our_text_and_we_read_its_keywords(arm, op):
     vector = one_for_each_row(op)[-1]
-    text = printed(arm, "tosa-opt", "--mlir-print-debuginfo", input=dumps(vector.graph, ".mlir").decode())
+    text = arm.printed("tosa-opt", "--mlir-print-debuginfo", input=dumps(vector.graph, ".mlir").decode())
     assert f"tosa.{op.lower()} ".encode() in text
     assert same_outputs(load(text), vector)
 
@@ -31,7 +25,7 @@ def test_tosa_opt_accepts_our_text_and_we_read_its_keywords(arm, op):
 def test_we_read_what_tosa_translate_prints(arm, tmp_path, op):
     vector = one_for_each_row(op)[0]
     save(vector.graph, tmp_path / "g.tosa")
-    printed(arm, "tosa-translate", "--deserialize", tmp_path / "g.tosa", "-o", tmp_path / "g.mlir")
+    arm.printed("tosa-translate", "--deserialize", tmp_path / "g.tosa", "-o", tmp_path / "g.mlir")
     assert same_outputs(load(tmp_path / "g.mlir"), vector)
 
 
@@ -39,7 +33,7 @@ def test_we_read_what_tosa_translate_prints(arm, tmp_path, op):
 def test_we_read_the_hexadecimal_of_every_type(arm, op):
     flags = ("--mlir-print-op-generic", "--mlir-print-elementsattrs-with-hex-if-larger=1")
     for vector in one_for_each_row(op):
-        assert same_outputs(load(printed(arm, "tosa-opt", *flags, input=dumps(vector.graph, ".mlir").decode())), vector)
+        assert same_outputs(load(arm.printed("tosa-opt", *flags, input=dumps(vector.graph, ".mlir").decode())), vector)
 
 
 @pytest.mark.parametrize(
@@ -63,10 +57,9 @@ def test_the_model_runs_what_convert_writes(arm, tmp_path, text, inputs, expecte
 
 
 def test_the_command_in_the_refusal_of_bytecode_works(arm, tmp_path):
-    printed(
-        arm, "tosa-opt", "--emit-bytecode", "-o", tmp_path / "FILE", input=dumps(read(CONTROL_FLOW), ".mlir").decode()
-    )
+    text = dumps(read(CONTROL_FLOW), ".mlir").decode()
+    arm.printed("tosa-opt", "--emit-bytecode", "-o", tmp_path / "FILE", input=text)
     with pytest.raises(Refusal) as refusal:
         load(tmp_path / "FILE")
-    printed(arm, *str(refusal.value).rpartition(": ")[2].split(), cwd=tmp_path)
+    arm.printed(*str(refusal.value).rpartition(": ")[2].split(), cwd=tmp_path)
     assert outputs(load(tmp_path / "text.mlir"), [1], [8]) == [[10], [2]]

@@ -25,16 +25,9 @@ class ArmsJudge:
 
     def accepts(self, values, index=0):
         write_npy(self.folder / "theirs.npy", values)
-        files = [
-            "--imp_result_file",
-            self.folder / "theirs.npy",
-            "--ref_result_file",
-            self.folder / f"output_{index}.npy",
-        ]
-        if accuracy.needs_bounds(self.entry):
-            files += ["--bnd_result_file", self.folder / f"bounds_output_{index}.npy"]
-        test = ["--test_desc", self.folder / "desc.json", "--ofm_name", self.names[index]]
-        return self.arm.call("tosa_verify", *test, *files).returncode == 0
+        files = self.folder / "theirs.npy", self.folder / f"output_{index}.npy"
+        done = self.arm.verify(self.folder, self.names[index], *files, accuracy.needs_bounds(self.entry))
+        return done.returncode == 0
 
 
 def uniform(type, low, high, *shape):

@@ -40,12 +40,26 @@ class ArmTools:
         command = [self.program(name), *map(str, arguments)]
         return subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=600, **options)
 
+    def printed(self, name, *arguments, **options):
+        """What a program prints, given that it succeeds."""
+        done = self.call(name, *arguments, **options)
+        assert done.returncode == 0, done.stderr[-2000:]
+        return done.stdout.encode()
+
     def run_model(self, folder, out, *flags):
         """Run a test folder. The exit code is 0 for valid, 1 for unpredictable and 2 for error."""
         Path(out).mkdir(parents=True, exist_ok=True)
         files = ("--test_desc", Path(folder, "desc.json"), "--output_dir", out, "--operator_fbs", self.schema)
         # Where it can find gdb, the model spends seconds on a backtrace of every error.
         return self.call("tosa_reference_model", *files, *flags, env=os.environ | {"PATH": ""})
+
+    def verify(self, folder, name, result, reference, with_bounds):
+        """Judge one output's file against that of a precise run. The exit code is 0 if it complies."""
+        files = {"imp": result, "ref": reference}
+        if with_bounds:
+            files["bnd"] = reference.with_name(f"bounds_{reference.name}")
+        options = [f"--{role}_result_file={path}" for role, path in files.items()]
+        return self.call("tosa_verify", f"--test_desc={folder / 'desc.json'}", f"--ofm_name={name}", *options)
 
 
 def install():

@@ -34,7 +34,7 @@ def test_one_wrong_bit_fails_the_last_cell(name, monkeypatch):
         return [*map(with_one_bit_flipped, outputs[:1]), *outputs[1:]]
 
     monkeypatch.setattr(Use, "compute", spoiled)
-    with pytest.raises(AssertionError, match="vectors for"):
+    with pytest.raises(AssertionError, match=f"vectors for {name} have changed"):
         exec(cells(path_of(name.lower()), "code")[-1].source, {"vectors": vectors})
 
 

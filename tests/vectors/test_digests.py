@@ -1,4 +1,4 @@
-"""The digests notice any change in an operator, and no difference between machines."""
+"""The digests hold, whatever the machine. tests/book/test_spoiled.py shows that they notice one wrong bit."""
 
 import os
 import subprocess
@@ -9,7 +9,6 @@ import pytest
 from numpy._core._multiarray_umath import __cpu_dispatch__
 
 from tosa_spec import vectors
-from tosa_spec.ops import OPERATORS
 from tosa_spec.pseudocode import Tensor, Use
 from tosa_spec.vectors import digests
 from tosa_spec.vectors.suite import OWNERS
@@ -25,30 +24,6 @@ def test_the_committed_digests_hold(owner, capsys):
 
 def test_no_two_vectors_share_a_name():
     assert [vector.name for vector in vectors.generate()] == list(digests.committed())
-
-
-def with_one_bit_changed(tensor):
-    data = np.array(tensor.data)
-    data.reshape(-1).view(np.uint8)[:1] ^= 1
-    return Tensor(tensor.dims, data)
-
-
-@pytest.mark.parametrize("name", OPERATORS)
-def test_the_last_bit_of_one_element_fails_the_check(name, monkeypatch):
-    compute = Use.compute
-
-    def spoiled(use, inputs, **context):
-        outputs = compute(use, inputs, **context)
-        if use.operator.name != name:
-            return outputs
-        if name in ("VARIABLE", "VARIABLE_WRITE"):
-            state, key = context["variables"].values, use.known["name"]
-            state.update({key: with_one_bit_changed(state[key])} if key in state else {})
-        return list(map(with_one_bit_changed, outputs))
-
-    monkeypatch.setattr(Use, "compute", spoiled)
-    with pytest.raises(AssertionError, match=f"vectors for {name} have changed"):
-        vectors.check(name)
 
 
 @pytest.mark.parametrize("name", INEXACT)

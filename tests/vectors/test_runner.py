@@ -116,8 +116,8 @@ def test_anything_is_allowed_where_unpredictable_unless_strict(behaviour):
 
 def test_a_hung_program_is_stopped_with_its_children():
     command = Command(by_test(error="sleep 600 & echo $! > child; wait"), timeout=2)
-    assert failures("t", command) == {
-        "error": "expected error (add.output-shape), found no verdict: still running after 2 s"
+    assert failures("t/error", command) == {
+        ".": "expected error (add.output-shape), found no verdict: still running after 2 s"
     }
     child = int(Path("child").read_text())
     assert not psutil.pid_exists(child) or psutil.Process(child).status() == psutil.STATUS_ZOMBIE

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.arm.conformance.suite import data_library
+from tests.arm.conformance.suite import copies_with_inputs
 
 OURS = (sys.executable, "-m", "tosa_spec")
 
@@ -16,8 +16,7 @@ def judge(arm, sources, keep=None, program=OURS):
     """What is wrong with the answer to each test that fails, by name. Those tests are copied into `keep`."""
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
-        tests = [shutil.copytree(source, work / "tests" / source.name) for source in sources]
-        subprocess.run([arm.python, Path(__file__).with_name("inputs.py"), data_library(arm), *tests], check=True)
+        tests = copies_with_inputs(arm, sources, work / "tests")
         report = work / "report.jsonl"
         command = [*program, "test", work / "tests", "--out", work / "ours", "--report", report]
         done = subprocess.run(command, capture_output=True, text=True, errors="replace")
@@ -47,12 +46,9 @@ def _fault(arm, test, answer, ours):
     precise = test / "precise"
     if code := arm.run_model(test, precise, "--tosa_level=EIGHTK", "--precise_mode=1").returncode:
         return f"Arm's model gave no reference, and exit code {code}"
+    with_bounds = desc["test_requirements"].get("bounds_file_required")
     for name, file in zip(desc["ofm_name"], desc["ofm_file"], strict=True):
-        files = {"imp": ours / file, "ref": precise / file}
-        if desc["test_requirements"].get("bounds_file_required"):
-            files["bnd"] = precise / f"bounds_{file}"
-        options = [f"--{role}_result_file={path}" for role, path in files.items()]
-        done = arm.call("tosa_verify", f"--test_desc={test / 'desc.json'}", f"--ofm_name={name}", *options)
+        done = arm.verify(test, name, ours / file, precise / file, with_bounds)
         if done.returncode:
             return f"{name}: {' '.join((done.stdout + done.stderr).split())[:300]}"
     return None

@@ -5,6 +5,7 @@ import json
 import os
 import random
 import shutil
+import subprocess
 import tempfile
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
@@ -72,6 +73,13 @@ class Part:
 
 def data_library(arm):
     return next(arm.package.rglob("libtosa_reference_generate_lib.*"))
+
+
+def copies_with_inputs(arm, tests, folder):
+    """Copy tests into a folder, and make there the input tensors for which they hold only a recipe."""
+    copies = [shutil.copytree(test, Path(folder, test.name)) for test in tests]
+    subprocess.run([arm.python, Path(__file__).with_name("inputs.py"), data_library(arm), *copies], check=True)
+    return copies
 
 
 def parts(arm, seed, groups=None):

@@ -3,16 +3,13 @@
 import json
 import os
 import random
-import shutil
-import subprocess
 import tempfile
 from contextlib import contextmanager
 from functools import cache
 from math import prod
 from pathlib import Path
 
-from tests.arm import conformance
-from tests.arm.conformance.suite import data_library, parts
+from tests.arm.conformance.suite import copies_with_inputs, parts
 from tests.vectors.catalogue.backend import failure
 from tosa_spec import Target, vectors
 from tosa_spec.vectors.runner.judging import Trial
@@ -47,10 +44,7 @@ def arm_sample(arm, operator, count, largest, suite=None):
     valid = [test for test, desc in descs.items() if not desc["expected_failure"] and _elements(desc) <= largest]
     chosen = errors + random.Random(0).sample(valid, min(count, len(valid)))
     with tempfile.TemporaryDirectory() as work:
-        tests = [shutil.copytree(test, Path(work, test.name)) for test in chosen]
-        inputs = Path(conformance.__file__).with_name("inputs.py")
-        subprocess.run([arm.python, inputs, data_library(arm), *tests], check=True)
-        yield {test.name: Trial.read(test) for test in tests}
+        yield {test.name: Trial.read(test) for test in copies_with_inputs(arm, chosen, work)}
 
 
 def _elements(desc):
