@@ -83,7 +83,8 @@ class Cutter:
         dynamic = bool(blocks) or any(node.op in ("RESHAPE", "SLICE") for node in nodes)
         tensors = {name: self._declared(name, dynamic) for name in made | read if name in main.tensors}
         constants = [producers[name] for name in read if self.plan.structure.is_constant(name)]
-        inputs, renamed = {}, {}
+        inputs: dict[str, Array] = {}
+        renamed = {}
         for name in [name for name in read if name in self.known]:
             if self.plan.structure.is_constant(name):  # which a file has filled
                 tensors[name] = replace(tensors[name], data=self.known[name])
