@@ -55,6 +55,8 @@ def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview, **opti
     """Read a graph from a path, or from the contents of a file. `options` go to the format's reader."""
     if isinstance(source, bytes | bytearray | memoryview):
         return _read(bytes(source), "", options)
+    if isinstance(source, str) and "\n" in source.strip() and not os.path.exists(source):
+        raise Refusal("expected a path, found lines of text; give a file's contents as bytes, with text.encode()")
     with naming(source):
         return _read(Path(source).read_bytes(), Path(source).suffix, options)
 

@@ -1,14 +1,17 @@
 import json
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.serialization.samples import addition, padded_clamp, plain
-from tosa_spec import Graph, load, save
+from tosa_spec import Graph, Refusal, load, save
 from tosa_spec.cli import COMMANDS, main
 from tosa_spec.serialization.folder import write_folder
+from tosa_spec.vectors import run_tests
 
 
 @pytest.fixture(autouse=True)
@@ -144,3 +147,64 @@ def test_slow_imports_wait_until_they_are_needed(line, unneeded):
     script = "import sys, tosa_spec.cli; assert not tosa_spec.cli.main(); print(*sys.modules, file=sys.stderr)"
     answer = subprocess.run([sys.executable, "-c", script, *line.split()], capture_output=True, text=True, check=True)
     assert not unneeded & set(answer.stderr.split())
+
+
+def write_addition(folder, b=(2, 2), expect=None):
+    write_folder(folder, addition(), {"a": np.int32([1, 1]), "b": np.int32(b)}, expect=expect)
+
+
+def reported(lines):
+    return [json.loads(line)["test"] for line in lines.splitlines()]
+
+
+def test_tests_of_one_name_are_told_apart(tosa_spec):
+    write_addition("all/x/t")
+    write_addition("all/y/t", b=[5, 5])
+    for paths in ("all/x all/y", "all/x/t all/y/t"):
+        assert tosa_spec(f"test {paths} --out out --report r")[0] == 0
+        assert reported(Path("r").read_text()) == ["x/t", "y/t"]
+        assert [np.load(f"out/{name}/t/output_0.npy")[0] for name in "xy"] == [3, 6]
+
+
+def test_linked_tests_are_each_run_once(tosa_spec):
+    write_addition("all/real")
+    write_addition("elsewhere/t")
+    for link, folder in {"again": "real", "linked": "../elsewhere", "loop": "."}.items():
+        os.symlink(folder, f"all/{link}")
+    assert tosa_spec("test all --report r")[0] == 0
+    assert reported(Path("r").read_text()) == ["linked/t", "real"]
+
+
+def test_a_report_may_go_to_a_pipe(tosa_spec):
+    write_addition("all/t")
+    reading, writing = os.pipe()
+    assert tosa_spec(f"test all --report /dev/fd/{writing} --junit /dev/null")[0] == 0
+    os.close(writing)
+    with open(reading) as pipe:
+        assert reported(pipe.read()) == ["t"]
+
+
+@pytest.mark.parametrize(
+    "mistake", ["--out one.npy/o", "--report one.npy/r", "--report r --junit ./r", "--max-memory nan"]
+)
+def test_a_mistake_costs_no_run(tosa_spec, mistake):
+    write_addition("t", expect={"verdict": "error"})
+    assert tosa_spec(f"test t {mistake}")[:2] == (3, "")
+
+
+def test_an_open_verdict_fails_no_one(tosa_spec):
+    write_addition("t", b=[0, 2**31 - 1], expect={"verdict": "open"})
+    assert tosa_spec("test t")[:2] == (0, "1 of 1 passed\n")
+    assert "skipped" in run_tests("t", lambda graph, inputs: "error").outcomes[0].as_json()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_description_may_have_any_name(tosa_spec, encoding):
+    write_addition("t")
+    Path("t/other.json").write_text(Path("t/desc.json").read_text().replace('":', '" :'), encoding)
+    assert "[3, 3]" in tosa_spec("run t/other.json")[1]
+
+
+def test_a_graphs_text_is_not_echoed_as_a_path():
+    with pytest.raises(Refusal, match=r"^expected a path, found lines of text"):
+        load("module {\n}\n")

@@ -203,3 +203,9 @@ def test_names_stay_text_in_a_notebook():
     for page in (tosa.check(graph), trace, comparison, comparison.first.explain()):
         parsed = Parsed(page._repr_html_())
         assert "img" not in parsed.tags and names[1] in parsed.text
+
+
+def test_only_a_good_result_is_true():
+    assert tosa.diff(quantized(), WRONG) and not tosa.diff(GRAPH, WRONG)
+    assert not tosa.diff(quantized(), some(WRONG, "conv1", "scaled1"))
+    assert tosa.check(GRAPH) and not tosa.check(GRAPH, tosa.Target.of(without="doubleround"))

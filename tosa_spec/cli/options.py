@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
+from math import isnan
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -13,13 +14,23 @@ from tosa_spec.pseudocode.target import EXTENSIONS, LEVELS, PROFILES, Target
 
 Command: TypeAlias = Callable[..., Any]
 
+
+class Amount(click.FloatRange):
+    """click's own range lets NaN through, which no limit would ever reach."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if isnan(number := super().convert(value, param, ctx)):
+            self.fail(f"{value} is not a number.", param, ctx)
+        return number
+
+
 PATH = click.Path(path_type=Path, readable=False)  # what is wrong with a file is said when it is read
 FOLDER = click.Path(path_type=Path, file_okay=False)
 
 _READING = f"{__name__}.reading"
 _GIB = 2**30
 _COUNT = click.IntRange(min=0)
-_AMOUNT = click.FloatRange(min=0, max=10**9)
+_AMOUNT = Amount(min=0, max=10**9)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _input_option = click.option(

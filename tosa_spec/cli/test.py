@@ -7,7 +7,7 @@ import click
 from click.core import ParameterSource
 from tqdm import tqdm
 
-from tosa_spec.cli.options import FOLDER, PATH, limit_options, target_options
+from tosa_spec.cli.options import FOLDER, PATH, Amount, limit_options, target_options
 from tosa_spec.cli.printing import FAILED, INTERNAL_FAULT, echo
 from tosa_spec.graph import Limits
 from tosa_spec.pseudocode.target import Target
@@ -32,7 +32,7 @@ def _shard(context: click.Context, parameter: click.Parameter, value: str) -> tu
 @click.option("--custom", is_flag=True, help="Also give the program the vectors that need their own CUSTOM operator.")
 @click.option(
     "--timeout",
-    type=click.FloatRange(0, 10**6, min_open=True),
+    type=Amount(0, 10**6, min_open=True),
     default=DEFAULT_TIMEOUT,
     metavar="SECONDS",
     help="Stop the program after this long on one test.",
@@ -52,10 +52,13 @@ def command(
 
     In --command, {desc} is the test's desc.json, {folder} its folder and {graph} its graph; {out} is an empty folder
     for the outputs, and {level} is EIGHTK or NONE. The program exits with 0 for valid, 1 for unpredictable and 2 for
-    error. --level, --profile and --without say what it supports, and tests that do not hold there are skipped.
+    error. --level, --profile and --without say what it supports, and tests that do not hold there are skipped. Without
+    --command, they set the target of the specification's own runs, and no test is skipped.
     """
     if line is None and click.get_current_context().get_parameter_source("timeout") == ParameterSource.COMMANDLINE:
         raise click.UsageError("--timeout limits a --command; the specification's own runs have the --max- options")
+    if report and junit and report.resolve() == junit.resolve():
+        raise click.UsageError("--report and --junit name the same file")
     runner = Runner(None if line is None else Command(line, timeout), strict, custom, out, target, limits)
     cases = shard_of(find_cases(paths, out, filter(None, (report, junit))), *shard)
     outcomes = []

@@ -45,6 +45,9 @@ class Report(Page):
     def verdict(self) -> Verdict:
         return verdict_of(self.findings)
 
+    def __bool__(self) -> bool:
+        return not self.findings
+
     def as_json(self) -> dict[str, Any]:
         return {
             "verdict": self.verdict.value,

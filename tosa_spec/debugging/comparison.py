@@ -96,6 +96,9 @@ class Comparison(Page):
             return "diverges"
         return "undecided" if self.divergences else "complies"
 
+    def __bool__(self) -> bool:
+        return self.outcome == "complies"
+
     @property
     def first(self) -> Divergence | None:
         """The first tensor that does not comply, or failing that the first that was not shown to."""

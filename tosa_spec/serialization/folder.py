@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from tosa_spec.graph import Graph
 
 DESC, EXPECT = "desc.json", "expect.json"
+OPEN = "open"  # in place of a verdict, where the specification gives no one answer
 
 
 @dataclass(frozen=True)
@@ -135,9 +137,7 @@ def named_files(desc: Mapping[str, Any], side: str) -> dict[str, str]:
 
 def _read_expectation(path: Path) -> dict[str, Any]:
     expect = _read_object(path)
-    if expect.get("verdict") == "open":  # the specification gives no one answer, so none is stated
-        del expect["verdict"]
-    if expect.get("verdict", "valid") not in list(Verdict):
+    if expect.get("verdict", "valid") not in [*Verdict, OPEN]:
         raise Refusal(f"expected one of {', '.join(Verdict)} as the verdict, found {expect['verdict']!r:.60}")
     for key in ("level", "rule"):
         if not isinstance(expect.get(key, ""), str):
@@ -153,15 +153,32 @@ def is_test(path: Path) -> bool:
     if path.is_dir() or path.name == DESC:
         return True
     small_json = path.suffix == ".json" and path.is_file() and path.stat().st_size < 2**20
-    return small_json and b'"tosa_file":' in path.read_bytes()
+    return small_json and bool(re.search(rb'"tosa_file"\s*:', path.read_bytes().replace(b"\0", b"")))
 
 
 def find_folders(root: Path | str) -> list[Path]:
-    """Every test folder at or below `root`, in order. `root` may also be one test's desc.json."""
+    """Every test folder at or below `root`, links included, in order. `root` may also be one test's desc.json."""
     root = Path(root)
     if root.name == DESC and root.is_file():
         return [root.parent]
-    return sorted(Path(folder) for folder, _, files in os.walk(root) if DESC in files)
+    found: list[Path] = []
+    seen: set[Path] = set()
+    linked = [root] if root.is_dir() else []
+    for top in linked:  # links come last, so that a folder which is also there in person keeps its own name
+        for folder, below, files in os.walk(top, onerror=_unreadable):
+            if (real := Path(folder).resolve()) in seen:
+                below.clear()
+                continue
+            seen.add(real)
+            below.sort()
+            linked += filter(Path.is_symlink, (Path(folder, name) for name in below))
+            if DESC in files:
+                found.append(Path(folder))
+    return sorted(found)
+
+
+def _unreadable(error: OSError) -> None:
+    raise Refusal(f"{error.filename}: {error.strerror}, so any tests in it cannot be found")
 
 
 def write_folder(

@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from urllib.parse import quote
 
 from tosa_spec.numerics import Array
@@ -52,9 +52,26 @@ def write_files(folder: Path | str, files: Mapping[str, bytes | Array], keep: It
 
 
 def write_file(path: Path | str, content: bytes | Array) -> None:
-    """Write one file, at a path that the user chose."""
+    """Write one file, at a path that the user chose. That may be a pipe or a device, such as /dev/stdout."""
+    if isinstance(content, bytes) and _is_stream(path):
+        Path(path).write_bytes(content)
+        return
     target = Path(os.path.realpath(path))
     write_files(target.parent, {target.name: content})
+
+
+def prepare(folder: Path | None, files: Iterable[Path] = ()) -> None:
+    """Make the folders for a long job's results, so that one which cannot be written to is refused before the work."""
+    places = {file: Path(os.path.realpath(file)).parent for file in files if not _is_stream(file)}
+    for path, place in (places | ({folder: folder} if folder else {})).items():
+        with naming(path):
+            if not place.exists():
+                place.mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=place).close()
+
+
+def _is_stream(path: Path | str) -> bool:
+    return Path(path).is_char_device() or Path(path).is_fifo()
 
 
 def _target(root: Path, name: str, kept: set[Path]) -> Path:

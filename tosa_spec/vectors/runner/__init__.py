@@ -2,7 +2,6 @@
 
 import os
 import traceback
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,8 +12,8 @@ from tosa_spec.graph import Limits
 from tosa_spec.graph.limits import DEFAULT_LIMITS
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict
 from tosa_spec.refusal import Refusal
-from tosa_spec.serialization.folder import find_folders
-from tosa_spec.serialization.output import write_files
+from tosa_spec.serialization.folder import OPEN, find_folders
+from tosa_spec.serialization.output import prepare, write_files
 from tosa_spec.vectors.runner.implementations import Command, Function, function_answer
 from tosa_spec.vectors.runner.judging import Trial
 from tosa_spec.vectors.runner.reports import Outcome, Summary
@@ -27,7 +26,7 @@ class Case:
 
 
 def find_cases(paths: Iterable[Path], out: Path | None = None, reports: Iterable[Path] = ()) -> list[Case]:
-    """Every test folder below each path. Neither the outputs nor the reports may land in one of them."""
+    """Every test folder below each path. The outputs and the reports must have a place, outside all of them."""
     cases: dict[Path, Case] = {}
     for path in paths:
         folders = find_folders(path)
@@ -36,16 +35,15 @@ def find_cases(paths: Iterable[Path], out: Path | None = None, reports: Iterable
         for folder in folders:
             name = folder.relative_to(path if path.is_dir() else folder).as_posix()
             cases.setdefault(folder.resolve(), Case(name, folder))
-    written = list(reports)
-    if out is not None:
-        for name, count in Counter(case.name for case in cases.values()).items():
-            if count > 1:
-                raise Refusal(f"{count} tests would write to {out / name}; name a folder that holds them all")
-            written.append(out / name)
-    for path in written:
+    if len({case.name for case in cases.values()}) < len(cases):
+        common = os.path.commonpath(list(cases))
+        cases = {real: Case(real.relative_to(common).as_posix(), case.path) for real, case in cases.items()}
+    reports = list(reports)
+    for path in [*reports, *(out / case.name for case in cases.values() if out)]:
         destination = path.resolve()
         if inside := next((folder for folder in (destination, *destination.parents) if folder in cases), None):
             raise Refusal(f"{path} is in the test folder {inside}, which is never written to")
+    prepare(out, reports)
     return list(cases.values())
 
 
@@ -103,8 +101,7 @@ class Runner:
 
     def _other(self, implementation: Command | Function, trial: Trial, outcome: Outcome) -> Outcome:
         if isinstance(implementation, Command):
-            if self.out:
-                self.out.mkdir(parents=True, exist_ok=True)
+            prepare(self.out)
             answer = implementation.answer(trial, self.out)
         else:
             answer = function_answer(implementation, trial)
@@ -119,6 +116,8 @@ class Runner:
 
     def _does_not_apply(self, trial: Trial) -> str | None:
         """A test applies to an implementation if its verdict holds for what that implementation supports."""
+        if trial.expect.get("verdict") == OPEN:
+            return "the specification gives no one answer"
         if trial.is_custom and not self.custom:
             return "it needs the test vectors' own CUSTOM operator"
         is_told_level = isinstance(self.implementation, Command) and "level" in self.implementation.placeholders

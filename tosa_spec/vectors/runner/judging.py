@@ -14,7 +14,7 @@ from tosa_spec.graph.structure import CONSTANTS
 from tosa_spec.graph.verification import verify
 from tosa_spec.numerics import Array
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict
-from tosa_spec.serialization.folder import Folder
+from tosa_spec.serialization.folder import OPEN, Folder
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,8 @@ class Trial:
 
     @property
     def verdict(self) -> Verdict:
+        if self.expect.get("verdict") == OPEN:
+            return self.result.verdict
         return Verdict(self.expect.get("verdict", "error" if self.desc.get("expected_failure") else "valid"))
 
     @property
