@@ -18,6 +18,6 @@ def describe(operator: Declaration, types: Mapping[str, Type] | None = None) -> 
         sentences.append("Every result that is not a float is exact.")
     flushable = [type.name for type in FLUSHABLE if any(type in row.values() for row in rows)]
     if flushable and types is None:
-        listed = " and ".join(filter(None, (", ".join(flushable[:-1]), flushable[-1])))
-        sentences.append(f"Subnormal {listed} values may be flushed to zero.")
+        listed = " or ".join(filter(None, (", ".join(flushable[:-1]), flushable[-1])))
+        sentences.append(f"An implementation can read or write zero in place of a subnormal {listed}.")
     return " ".join(sentences)

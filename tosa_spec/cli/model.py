@@ -8,10 +8,10 @@ import click
 
 from tosa_spec.cli import execute
 from tosa_spec.cli.options import FOLDER, PATH, Command, limit_options
-from tosa_spec.cli.printing import EXIT_CODES, echo
+from tosa_spec.cli.printing import echo
 from tosa_spec.files import load
 from tosa_spec.graph import Graph, Limits
-from tosa_spec.pseudocode.rules import Finding, Verdict, verdict_of
+from tosa_spec.pseudocode.rules import EXIT_CODES, Finding, Verdict, verdict_of
 from tosa_spec.reference_model.evaluation import Evaluation, dumped, evaluate, target_at
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.folder import DESC, Folder, check_names, named_files

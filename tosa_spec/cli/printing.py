@@ -9,7 +9,6 @@ import click
 
 from tosa_spec.text import aligned, spelled_out
 
-EXIT_CODES = {"valid": 0, "unpredictable": 1, "error": 2}  # as in Arm's reference model
 FAILED = 1
 REFUSED = 3
 INTERNAL_FAULT = 4

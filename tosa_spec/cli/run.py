@@ -8,12 +8,12 @@ import numpy as np
 from tosa_spec import debugging
 from tosa_spec.cli.job import Job, open_job
 from tosa_spec.cli.options import FOLDER, PATH, input_option, limit_options, target_options
-from tosa_spec.cli.printing import EXIT_CODES, echo, echo_lines, echo_table
+from tosa_spec.cli.printing import echo, echo_lines, echo_table
 from tosa_spec.cli.random_options import Shapes, all_inputs, random_options
 from tosa_spec.debugging.page import finding_lines
 from tosa_spec.graph import Limits, Result
 from tosa_spec.numerics import Array, widen
-from tosa_spec.pseudocode.rules import Verdict, Violation
+from tosa_spec.pseudocode.rules import EXIT_CODES, Verdict, Violation
 from tosa_spec.pseudocode.target import Target
 from tosa_spec.serialization.naming import naming
 from tosa_spec.serialization.output import write_files

@@ -16,6 +16,7 @@ from tosa_spec.debugging.recording import plain
 from tosa_spec.graph import DEFAULT_LIMITS, Computed, Graph, Limits, Result
 from tosa_spec.graph.execution import Observer
 from tosa_spec.graph.rules import INPUT_SHAPE
+from tosa_spec.graph.running import by_name
 from tosa_spec.numerics import Array, Type, widen
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict, Violation
 from tosa_spec.pseudocode.operators import data_array, read_only
@@ -41,12 +42,9 @@ def rehearse(graph: Graph, inputs: Inputs, target: Target, limits: Limits, obser
 def input_arrays(graph: Graph, inputs: Inputs) -> dict[str, Array]:
     """All or some of a graph's inputs, by name and in their types. They are copies, which the caller cannot change."""
     names, tensors = graph.main.inputs, graph.main.tensors
-    if isinstance(inputs, np.ndarray | xr.DataArray):
-        raise Refusal(f"expected a list or a dict of inputs ({', '.join(names)}), found a bare array")
-    given = dict(inputs if isinstance(inputs, Mapping) else zip(names, inputs, strict=False))
-    if len(given) < len(inputs) or given.keys() - set(names):
-        found = ", ".join(map(str, given)) if isinstance(inputs, Mapping) else len(inputs)
-        raise Refusal(f"expected the inputs {', '.join(names) or '(none)'}, found {found}")
+    given = by_name(names[: len(inputs)] if isinstance(inputs, list | tuple) else names, inputs, "inputs")
+    if given.keys() - set(names):
+        raise Refusal(f"expected the inputs {', '.join(names) or '(none)'}, found {', '.join(map(str, given))}")
     return {name: np.array(graph.typed(name, value) if name in tensors else value) for name, value in given.items()}
 
 

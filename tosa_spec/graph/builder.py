@@ -16,6 +16,7 @@ from tosa_spec.pseudocode.dimension_names import users_names
 from tosa_spec.pseudocode.operators import with_sub_graphs
 from tosa_spec.pseudocode.unknown import UNKNOWN, open_dimensions
 from tosa_spec.refusal import Refusal
+from tosa_spec.text import free_name
 
 
 @dataclass(slots=True, repr=False)
@@ -107,7 +108,7 @@ class Builder:
         tensors = self._main.tensors
         if name in tensors:
             raise Refusal(f"the graph already has a tensor named {name!r}")
-        name = name or _unused(f"{stem}_{len(tensors)}", tensors)
+        name = name or free_name(f"{stem}_{len(tensors)}", tensors, suffix="_")
         data = None if data is None else data.copy()
         tensors[name] = TensorInfo(type, tuple(-1 if size is UNKNOWN else int(size) for size in shape), data)
         return Handle(type, shape, data, data is not None, name, self)
@@ -116,7 +117,8 @@ class Builder:
         """Take in another graph's blocks, under new names, and give that of its main block."""
         names = {}
         for old in graph.blocks:
-            names[old] = _unused(f"{attribute if old == 'main' else 'block'}_{len(self._sub_graphs)}", self._sub_graphs)
+            stem = attribute if old == "main" else "block"
+            names[old] = free_name(f"{stem}_{len(self._sub_graphs)}", self._sub_graphs, suffix="_")
             self._sub_graphs[names[old]] = Block()
         for old, block in graph.blocks.items():
             nodes = [replace(node, attributes=_with_blocks_renamed(node, names)) for node in block.nodes]
@@ -135,9 +137,3 @@ def _left_open(use: Use, types: Sequence[Type] | None) -> list[Layout]:
 
 def _with_blocks_renamed(node: Node, names: dict[str, str]) -> dict[str, Any]:
     return {key: names.get(value, value) if key.endswith("_graph") else value for key, value in node.attributes.items()}
-
-
-def _unused(name: str, taken: Any) -> str:
-    while name in taken:
-        name += "_"
-    return name

@@ -152,12 +152,7 @@ class Graph:
 
     def _accepted(self, inputs: Sequence[Any] | Mapping[str, Any]) -> tuple[dict[str, Array], list[Finding]]:
         names = self.main.inputs
-        if isinstance(inputs, np.ndarray | xr.DataArray):
-            raise Refusal(f"expected a list or a dict of inputs ({', '.join(names)}), found a bare array")
-        if not isinstance(inputs, Mapping):
-            if len(inputs) != len(names):
-                raise Refusal(f"expected {len(names)} inputs ({', '.join(names)}), found {len(inputs)}")
-            inputs = dict(zip(names, inputs, strict=True))
+        inputs = by_name(names, inputs, "inputs")
         if inputs.keys() != set(names):
             raise Refusal(
                 f"expected the inputs {', '.join(names) or '(none)'}, found {', '.join(map(str, inputs)) or 'none'}"
@@ -190,6 +185,17 @@ class Graph:
             return findings
         note = f"The file is marked {self.version}, and was judged by TOSA 1.0.2."
         return [replace(finding, note=note) for finding in findings]
+
+
+def by_name(names: Sequence[str], given: Sequence[Any] | Mapping[str, Any], what: str) -> Mapping[str, Any]:
+    """A user's dict as it is, or a list of one value for each name."""
+    if hasattr(given, "dtype"):
+        raise Refusal(f"expected a list or a dict of {what} ({', '.join(names)}), found a bare array")
+    if isinstance(given, Mapping):
+        return given
+    if len(given) != len(names):
+        raise Refusal(f"expected {len(names)} {what} ({', '.join(names)}), found {len(given)}")
+    return dict(zip(names, given, strict=True))
 
 
 def _dims(plan: Plan, name: str) -> tuple[str, ...] | None:

@@ -15,6 +15,7 @@ from tosa_spec.ops import OPERATORS
 from tosa_spec.pseudocode import Operand, Shape, Target, Use
 from tosa_spec.pseudocode.unknown import UNKNOWN, differ, open_dimensions
 from tosa_spec.refusal import Refusal
+from tosa_spec.text import free_name
 
 _ANY_TARGET = Target.of("none")
 
@@ -154,9 +155,7 @@ class _Settler:
             found = [(-1,) * rank for rank in _ranks(node, stated)]
         self.declare(block, node.outputs, found)
         if operands is not stated and not dynamic:
-            name = f"{node.name}.shape"
-            while name in block.tensors:
-                name += "_"
+            name = free_name(f"{node.name}.shape", block.tensors, suffix="_")
             block.tensors[name] = TensorInfo(SHAPE, operands[-1].shape, np.array(operands[-1].data, np.int64))
             block.nodes.append(Node("CONST_SHAPE", (), (name,), {}, node.location))
             node = replace(node, inputs=(*node.inputs[:-1], name))

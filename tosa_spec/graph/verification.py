@@ -11,7 +11,7 @@ from tosa_spec.accuracy import Judgement
 from tosa_spec.graph.execution import Run
 from tosa_spec.graph.last_steps import Doubt, Envelope, Watch
 from tosa_spec.graph.limits import DEFAULT_LIMITS, Limits
-from tosa_spec.graph.running import Graph, Result
+from tosa_spec.graph.running import Graph, Result, by_name
 from tosa_spec.graph.variants import Flushing, OtherZeros, variants
 from tosa_spec.numerics import Array
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict
@@ -130,12 +130,7 @@ def _reconsidered(
 
 def _accepted(graph: Graph, outputs: Sequence[Any] | Mapping[str, Any]) -> dict[str, Array]:
     names = graph.main.outputs
-    if hasattr(outputs, "dtype"):
-        raise Refusal(f"expected a list or a dict of outputs ({', '.join(names)}), found a bare array")
-    if not isinstance(outputs, Mapping):
-        if len(outputs) != len(names):
-            raise Refusal(f"expected {len(names)} outputs ({', '.join(names)}), found {len(outputs)}")
-        outputs = dict(zip(names, outputs, strict=True))
+    outputs = by_name(names, outputs, "outputs")
     if unknown := [name for name in outputs if name not in names]:
         raise Refusal(f"unknown output {unknown[0]!r}; expected one of {', '.join(map(repr, names))}")
     known = [name for name in outputs if name in graph.main.tensors]

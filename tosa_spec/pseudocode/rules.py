@@ -16,6 +16,9 @@ class Verdict(StrEnum):
         return repr(self.value)
 
 
+EXIT_CODES = {Verdict.VALID: 0, Verdict.UNPREDICTABLE: 1, Verdict.ERROR: 2}  # as in Arm's reference model
+
+
 @dataclass(frozen=True)
 class Rule:
     """One condition on a graph. A rule that several operators share takes each one's name in its id."""
@@ -112,7 +115,7 @@ def report(finding: Finding) -> None:
 
 
 def error_if(condition: object, rule: Rule, /, **values: Any) -> None:
-    """The graph is an error if the condition holds. `values` go into the message."""
+    """Where the condition is true, the verdict is an error. `values` go into the message."""
     try:
         holds = bool(condition)
     except ChecksStopped:

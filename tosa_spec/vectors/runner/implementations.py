@@ -19,6 +19,7 @@ import psutil
 from tosa_spec.graph import Graph, Result
 from tosa_spec.numerics import Array, Type, exactly
 from tosa_spec.pseudocode import Verdict, Violation
+from tosa_spec.pseudocode.rules import EXIT_CODES
 from tosa_spec.pseudocode.target import ARM_LEVEL_NAMES
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.folder import Folder
@@ -28,7 +29,7 @@ from tosa_spec.vectors.runner.judging import Answer, Trial
 # Takes a graph and its inputs by name. Gives the outputs, in order or by name, or a verdict, or a Result.
 Function: TypeAlias = Callable[[Graph, dict[str, Array]], Any]
 
-EXIT_VERDICTS = {0: Verdict.VALID, 1: Verdict.UNPREDICTABLE, 2: Verdict.ERROR}  # as in Arm's reference model
+EXIT_VERDICTS = {code: verdict for verdict, code in EXIT_CODES.items()}
 PLACEHOLDERS = ("desc", "folder", "graph", "out", "level")
 DEFAULT_TIMEOUT = 60.0
 
