@@ -196,3 +196,21 @@ def test_without_the_package_rules_are_listed_and_a_model_is_refused(tmp_path):
     assert {rule.id for rule in RULES} <= {rule["id"] for rule in json.loads(done.stdout)}
     assert done.returncode == 3
     assert "pip install 'tosa-spec[tflite]'" in done.stderr
+
+
+def test_convert_says_that_varying_sizes_are_fixed(tmp_path, capsys):
+    (model := tmp_path / "model.tflite").write_bytes(written(CONV))
+    convert = ["convert", str(model), str(tmp_path / "model.tosa")]
+    assert main([*convert, "--keep-dynamic"]) == 3 and list(tmp_path.iterdir()) == [model]
+    assert main(convert) == 0
+    assert "input image is fixed at [1, 5, 6, 2]" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("given", [True, False])
+def test_diff_judges_every_tensor_at_another_batch(tmp_path, given):
+    x, y = (Tensor("int8", (1, 4), *each, signature=(-1, 4)) for each in ((0.1, 0), (1 / 256, -128)))
+    graph = tosa.load(written(Op("SOFTMAX", [x], [y], {"beta": 1.0})))
+    inputs = [np.arange(12, dtype=np.int8).reshape(3, 4)]
+    tosa.trace(graph, inputs).save(tmp_path)
+    comparison = tosa.diff(graph, tmp_path, inputs if given else ())
+    assert comparison and not comparison.notes and len(comparison.complying) == len(list(tmp_path.iterdir())) - 1

@@ -40,6 +40,8 @@ def command(source: Path, destination: Path, shapes: tuple[str, ...], keep_dynam
     graph = load(source, **reading_options())
     imported = source.suffix.lower() not in _FLATBUFFER and destination.suffix.lower() in _FLATBUFFER
     notes = []
+    if (varying := getattr(graph, "varying", ())) and keep_dynamic:
+        raise Refusal(f"{source}: a TFLite model is lowered for fixed shapes; give that of {varying[0]} with --shape")
     if shapes:
         with naming(source):
             graph = with_input_shapes(graph, _assigned(shapes, list(dynamic_inputs(graph.main) or graph.main.inputs)))
@@ -50,6 +52,8 @@ def command(source: Path, destination: Path, shapes: tuple[str, ...], keep_dynam
             notes = [f"input {name} is fixed at {list(shape)}; see --shape" for name, shape in batches.items()]
         except Refusal as refusal:
             notes = [f"the batch cannot be 1: {refusal}"]
+    if not shapes:
+        notes += [f"input {name} is fixed at {list(graph.main.tensors[name].shape)}; see --shape" for name in varying]
     if imported and not keep_dynamic:
         notes += [
             f"input {name} stays dynamic, which Arm's model cannot run; see --shape"

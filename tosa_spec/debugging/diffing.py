@@ -40,16 +40,18 @@ def diff(
     given = input_arrays(graph, inputs)
     if isinstance(theirs, Graph):
         return _two_graphs(graph, theirs, given, target, limits)
+    graph = graph.sized_for({name: data.shape for name, data in given.items()})
     found, others = read_theirs(graph, theirs, files or {})
     for name in [name for name in dict.fromkeys(graph.main.inputs) if name in found]:
         data = found.pop(name)
         if not np.array_equal(widen(given.setdefault(name, data)), widen(data), equal_nan=True):
             raise Refusal(f"their input {name} is not the one that was given, so the results cannot be compared")
+    if (sized := graph.sized_for({name: data.shape for name, data in given.items()})) is not graph:
+        return diff(sized, theirs, given, target, limits, files=files)  # lowered again, it may have other tensors
     listed = ", ".join(others[:4]) + ", ..." * (len(others) > 4)
     if not found:
         example = next(iter(graph.main.outputs), "name")
         raise Refusal(f"expected some tensors that the graph computes, such as {example}, found {listed or 'none'}")
-    graph = graph.sized_for({name: data.shape for name, data in given.items()})
     comparison = _compare(graph, given, found, target, limits)
     if given.keys() == set(graph.main.inputs):
         comparison.findings = rehearse(graph, given, target, limits).findings

@@ -28,6 +28,11 @@ class LoweredGraph(Graph):
         self.model, self.unlowered = model, list(unlowered)
         self._resized: dict[tuple[Shape, ...], LoweredGraph] = {}
 
+    @property
+    def varying(self) -> list[str]:
+        """The inputs whose sizes the model lets vary. This graph has one size of each."""
+        return [name for name in self.model.inputs if -1 in (self.model.tensors[name].signature or ())]
+
     def plan(self, *args: Any, **keywords: Any) -> Plan:
         plan = super().plan(*args, **keywords)
         if self.unlowered:
