@@ -200,3 +200,10 @@ def test_expected_results_are_judged_by_the_requirement(tmp_path, steps, code):
         tmp_path, graph_of(lambda b, x: b.erf(x, name="y")), {"x": X}, {"y": stepped(Trial("erf", X).ours[0], steps)}
     )
     assert main(["test", str(tmp_path)]) == code
+
+
+def test_no_outputs_at_all_are_refused_and_do_not_comply_by_default():
+    builder = tosa.Builder()
+    graph = builder.build(builder.abs(builder.input("x", "int32", [1]), name="y"))
+    with pytest.raises(tosa.Refusal, match="at least one of the outputs y"):
+        tosa.verify(graph, [[1]], {})

@@ -35,11 +35,13 @@ def command(
     files = _files(job, outputs)
     present = {name: file for name, file in files.items() if file.exists()}
     theirs = read_tensors(job.graph, present)
+    missing = [name for name in files if name not in present]
+    with naming(job.graph_file):
+        excused = not missing or job.graph.run(job.inputs, job.target, limits).verdict == Verdict.UNPREDICTABLE
+    if not excused:
+        raise Refusal(f"{files[missing[0]]}: no such file, for the output {missing[0]!r}")
     with naming(job.graph_file):
         verification = verify(job.graph, job.inputs, theirs, job.target, limits)
-    missing = [name for name in files if name not in present]
-    if missing and verification.result.verdict != Verdict.UNPREDICTABLE:
-        raise Refusal(f"{files[missing[0]]}: no such file, for the output {missing[0]!r}")
     if as_json:
         echo_json(verification.as_json())
     else:

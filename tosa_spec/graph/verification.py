@@ -75,6 +75,8 @@ def verify(
     theirs = _accepted(graph, outputs)
     run = partial(_watched, graph, inputs, target)
     result, watch = run(limits, set(theirs), Run)
+    if result.outputs and not theirs:
+        raise Refusal(f"there is nothing to judge; expected at least one of the outputs {', '.join(result.outputs)}")
     judgements = {}
     for name, step in watch.steps.items():
         same = _same_bits(result.outputs[name].values, theirs[name])
