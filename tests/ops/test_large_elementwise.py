@@ -160,3 +160,11 @@ def test_resize(type, y, x):
         for size, count, n, d, offset in (y, x)
     )
     equal(ops.resize(*operands, mode="NEAREST_NEIGHBOR"), image[:, rows][:, :, columns], strict=True)
+
+
+@pytest.mark.parametrize("shape", [(300, 257), (3, 130, 170), (40000, 3)])
+def test_large_transposes_and_reductions_along_the_first_axis(shape):
+    x = np.random.default_rng(0).integers(-999, 999, shape, np.int32)
+    equal(ops.transpose(x, perms=range(x.ndim)[::-1]), x.T)
+    equal(ops.reduce_sum(x, axis=0), x.sum(0, keepdims=True))
+    equal(ops.reduce_max(x, axis=0), x.max(0, keepdims=True))

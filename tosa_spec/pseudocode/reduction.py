@@ -150,6 +150,9 @@ class _Pool:
 def _fold(combine: np.ufunc, data: Array, axis: int, dtype: Any) -> Array:
     terms = data.shape[axis]
     data = quiet(data) if combine in SKIP_NAN and data.dtype.kind == "f" else data
+    if terms > 256 and 1 < prod(data.shape[axis + 1 :]) < 16:
+        # numpy would combine a few elements at a time, so lay each one's terms side by side.
+        data = np.moveaxis(np.moveaxis(data, axis, -1).copy(), -1, axis)
     if terms > 16 or data.size < 256 * terms:
         folded: Array = combine.reduce(data, axis, dtype, keepdims=True)
         return folded

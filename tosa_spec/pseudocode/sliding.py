@@ -225,8 +225,11 @@ class Windows:
                 for chosen in product(*parts):
                     yield Tile(slice(start, min(start + batch, batches)), chosen, sizes)
 
-    def count(self) -> Tensor:
+    def count(self) -> Tensor | int:
         """How many taps of an undilated kernel fall on the input, at each of its positions."""
+        taps = prod([slide.kernel for slide in self.slides])
+        if not any(max(slide.pad) for slide in self.slides):
+            return taps
         count = np.ones((), np.int64)
         for slide in self.slides:
             start = np.arange(slide.outputs) * slide.stride - slide.pad[0]

@@ -8,6 +8,7 @@ from itertools import product
 from math import prod
 from typing import Any, TypeAlias
 
+import numpy as np
 import xarray as xr
 
 from tosa_spec.numerics import Array, Type
@@ -72,6 +73,23 @@ class Deferred(ABC):
     @abstractmethod
     def store(self, type: Type, memo: Memo | None = None) -> Tensor:
         """Compute the elements, round each once to `type`, and keep them."""
+
+
+def in_row_order(data: Array) -> Array:
+    """The array itself if its elements lie in order, and otherwise a copy in which they do."""
+    if data.size < 1 << 16 or data.flags.c_contiguous:
+        return np.asarray(data, order="C")
+    near = data.ndim
+    while near and (abs(data.strides[near - 1]) >= 512 or data.shape[near - 1] == 1):
+        near -= 1
+    if prod(data.shape[:near]) < 128 or prod(data.shape[near:]) <= 32:
+        return np.asarray(data, order="C")
+    # Neighbours in the last dimensions come from distant places, of which the cache holds only a few at a time.
+    copy = np.empty(data.shape, data.dtype)
+    for block in blocks(data.shape[near:], 32):
+        columns: Any = (..., *block)
+        copy[columns] = data[columns]
+    return copy
 
 
 def block_shape(shape: Sequence[int], budget: int) -> Shape:

@@ -13,7 +13,17 @@ from tosa_spec.pseudocode.arguments import Argument, Row
 from tosa_spec.pseudocode.declaration import Declaration, parameters
 from tosa_spec.pseudocode.rules import ChecksStopped, Finding, Violation, error_if, gathered, level_check
 from tosa_spec.pseudocode.target import DEFAULT_TARGET, Target
-from tosa_spec.pseudocode.tensors import Deferred, Layout, Memo, Shape, Tensor, named, numbered, numbered_dims
+from tosa_spec.pseudocode.tensors import (
+    Deferred,
+    Layout,
+    Memo,
+    Shape,
+    Tensor,
+    in_row_order,
+    named,
+    numbered,
+    numbered_dims,
+)
 from tosa_spec.pseudocode.unknown import differ, settled
 
 
@@ -222,4 +232,4 @@ def _places(operator: Declaration, side: str, count: int) -> Sequence[tuple[str,
 
 
 def _store(result: Tensor, type: Type) -> Tensor:
-    return named(result.dims, np.asarray(convert(np.asarray(result.data), type), order="C"))
+    return named(result.dims, in_row_order(convert(np.asarray(result.data), type)))
