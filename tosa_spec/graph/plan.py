@@ -17,6 +17,7 @@ from tosa_spec.pseudocode import Finding, Layout, Operand, Shape, SubGraph, Targ
 from tosa_spec.pseudocode.operators import read_only
 from tosa_spec.pseudocode.tensors import MAY_KEEP
 from tosa_spec.pseudocode.unknown import UNKNOWN, open_dimensions, settled
+from tosa_spec.pseudocode.use import fingerprint
 from tosa_spec.refusal import Refusal
 
 KEPT_BYTES = 128 << 20  # of weights that a graph keeps, between runs, in the form in which they are multiplied
@@ -75,7 +76,7 @@ class Plan:
         self.constant_steps: list[Step] = []  # the constants that are in order, which a run need not visit
         self._inputs = set(block.inputs)
         self._dynamic: set[str] = set()  # the tensors whose shapes follow from a dynamic input
-        self._checked_constants: dict[Any, Use] = {}
+        self._checked: dict[Any, Use] = {}
         for name, shape in zip(block.inputs, given or (), strict=False):
             if name in block.tensors and -1 in (info := block.tensors[name]).shape:
                 self.layouts[name] = Layout(info.type, settled(open_dimensions(info.shape), shape))
@@ -117,11 +118,11 @@ class Plan:
             shape = None if values is None else values.shape
         # A network has hundreds of constants of a few kinds, and the checks look only at their shapes.
         key = (node.op, layout.type, layout.shape, shape, *node.attributes)
-        if key not in self._checked_constants:
+        if key not in self._checked:
             stand_in = None if shape is None else Layout(layout.type, shape)
             attributes = {**node.attributes, "values": stand_in}
-            self._checked_constants[key] = Use(OPERATORS[node.op], (), [layout], attributes, self.planner.target)
-        use = self._checked_constants[key]
+            self._checked[key] = Use(OPERATORS[node.op], (), [layout], attributes, self.planner.target)
+        use = self._checked[key]
         step = Step(node, use, [at(node, finding) for finding in use.findings])
         (self.steps if use.findings else self.constant_steps).append(step)
         if values is not None and values.shape == layout.shape and name not in self.structure.contested:
@@ -144,7 +145,12 @@ class Plan:
             if attribute.kind == "graph" and attributes.get(name) in self.planner.blocks:
                 passed = operands[len(operator.inputs) - 1 :]
                 attributes = attributes | {name: self._sub_graph(step, name, passed, dynamic)}
-        use = self._use(node, operands, attributes, outputs)
+        # Networks repeat their layers.
+        same = None if dynamic else fingerprint(operator, operands, outputs, attributes)
+        if same is not None and same in self._checked:
+            use = self._checked[same].again(operands)
+        else:
+            use = self._checked[same] = self._use(node, operands, attributes, outputs)
         if dynamic and not use.findings and not _known(use.outputs or outputs) and _known(operands):
             # The inputs do not settle this output, so its -1 stands as it was declared.
             outputs = [layouts[name] for name in node.outputs]

@@ -14,7 +14,7 @@ from tosa_spec.pseudocode.rules import Rule, Violation
 from tosa_spec.pseudocode.tables import table_rules
 from tosa_spec.pseudocode.target import DEFAULT_TARGET, Target
 from tosa_spec.pseudocode.tensors import Layout, named, numbered_dims
-from tosa_spec.pseudocode.use import Operand, Use
+from tosa_spec.pseudocode.use import Operand, Use, fingerprint
 from tosa_spec.refusal import Refusal
 
 
@@ -51,10 +51,9 @@ class Operator(Declaration):
             Operand(x.type, x.shape, x.data if argument.constant else None)
             for x, (_, argument, _) in zip(bound.inputs, bound.given, strict=True)
         ]
-        if any(attribute.kind in ("graph", "data") for attribute in self.attributes.values()):
+        if (same := fingerprint(self, operands, bound.outputs, bound.attributes)) is None:
             return Use(self, operands, bound.outputs, with_sub_graphs(self, bound, target), target)
-        seen = [(x.type, x.shape, x.data is None or x.data.tobytes()) for x in operands]
-        key = (seen, bound.outputs, repr(bound.attributes), target)  # repr tells -0.0 from 0.0
+        key = same, target
         latest = self._latest
         if latest is None or latest[0] != key:
             self._latest = latest = key, Use(self, operands, bound.outputs, bound.attributes, target)

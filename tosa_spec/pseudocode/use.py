@@ -1,6 +1,7 @@
 """One use of an operator, in two phases: checked without data, then computed any number of times."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -70,6 +71,15 @@ class Use:
         finally:
             gathered.reset(token)
         self.findings = [self._owned(finding) for finding in findings]
+
+    def again(self, inputs: Sequence[Operand]) -> "Use":
+        """The use, with the same fingerprint, on other inputs. What is kept for constant weights is not shared."""
+        arguments = zip(self.operator.inputs.values(), inputs, strict=False)
+        if all(x.data is None or argument.constant for argument, x in arguments):
+            return self
+        other = copy(self)
+        other.inputs, other.memos = inputs, [{} for _ in self.memos]
+        return other
 
     def describe(self, inputs: Sequence[Array], **overrides: Any) -> Any:
         """Call the operator's function. What it returns may still be deferred."""
@@ -211,6 +221,22 @@ class Use:
             gathered.reset(token)
         findings += own
         return None if any(finding.rule.kind == "ERROR_IF" for finding in own) else result
+
+
+def fingerprint(
+    operator: Declaration,
+    inputs: Sequence[Operand],
+    outputs: Sequence[Layout | Type] | None,
+    attributes: Mapping[str, Any],
+) -> Hashable | None:
+    """Equal for two uses on one target only if their checks and plans are the same. None where that is not known."""
+    if any(attribute.kind in ("graph", "data") for attribute in operator.attributes.values()):
+        return None
+    arguments = zip(operator.inputs.values(), inputs, strict=False)
+    values = [x.data is None or x.data.tobytes() for argument, x in arguments if argument.constant]
+    made = None if outputs is None else tuple([x if isinstance(x, Type) else (x.type, x.shape) for x in outputs])
+    # repr tells -0.0 from 0.0.
+    return operator, made, repr(attributes), *values, *[(x.type, x.shape, x.constant, x.data is None) for x in inputs]
 
 
 def same_layouts(a: Sequence[Layout], b: Sequence[Layout]) -> bool:

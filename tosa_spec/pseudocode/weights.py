@@ -13,6 +13,7 @@ SEGMENT = 256  # so many products of centred int8 values always stay below it
 
 WEIGHTS_AT_ONCE = 1 << 22  # the most that are converted together
 BLOCK_BYTES = 1 << 19  # of the windows or the sums of one block
+MATRIX_BYTES = 1 << 21  # the same, where BLAS does the blocking for the cache itself
 LARGEST_BLOCK_BYTES = 1 << 25
 MATRIX_ROWS = 256  # BLAS repacks the weights for each block, which fewer rows than this do not repay
 
@@ -58,7 +59,9 @@ class Weights:
     def rows_at_once(self, width: int, matrix: bool = True) -> int:
         """How many rows of this width to take from the left at a time."""
         row = width * self.dtype.itemsize
-        return max(BLOCK_BYTES // row, min(MATRIX_ROWS, LARGEST_BLOCK_BYTES // row) if matrix else 1, 1)
+        if not matrix:
+            return max(BLOCK_BYTES // row, 1)
+        return max(MATRIX_BYTES // row, min(MATRIX_ROWS, LARGEST_BLOCK_BYTES // row), 1)
 
     def product(self, left: Array) -> Array:
         if len(self.cuts) == 2:

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 # Many offsets may point at one object, so a small file can describe a huge graph. Decoding is charged for as it goes.
 BUDGET_PER_BYTE = 16
 ELEMENT_COST = 64
+_TOO_MUCH = "damaged: it describes far more than a file of its size can hold"
 
 _uint32 = struct.Struct("<I").unpack_from
 _int32 = struct.Struct("<i").unpack_from
@@ -98,7 +99,9 @@ class _Decoder:
         slots = struct.unpack_from("<H", self.content, vtable)[0] // 2 - 2 if vtable >= 0 else -1
         if not 0 <= slots <= len(layout.fields) + 16:
             raise Refusal("damaged: a table's list of fields is not where it should be")
-        self.charge(8 * slots)
+        self.budget -= 8 * slots
+        if self.budget < 0:
+            raise Refusal(_TOO_MUCH)
         offsets = struct.unpack_from(f"<{slots}H", self.content, vtable + 4)
         unknown = [(f"field_{slot}", BOOLEAN) for slot in range(len(layout.fields), slots)]
         scalars: Plan = []
@@ -115,11 +118,6 @@ class _Decoder:
                 objects.append((name, offset, self.reader(kind)))
         return scalars, objects, unions
 
-    def charge(self, cost: int) -> None:
-        self.budget -= cost
-        if self.budget < 0:
-            raise Refusal("damaged: it describes far more than a file of its size can hold")
-
     def span(self, at: int, width: int, cost: int) -> tuple[int, int]:
         """Where a vector's elements begin and end."""
         at += _uint32(self.content, at)[0]
@@ -127,7 +125,9 @@ class _Decoder:
         end = at + 4 + length * width
         if end > self.size:
             raise struct.error
-        self.charge(length * cost)
+        self.budget -= length * cost
+        if self.budget < 0:
+            raise Refusal(_TOO_MUCH)
         return at + 4, end
 
     def text(self, at: int) -> str:
