@@ -102,7 +102,7 @@ class Plan:
     def _add(self, node: Node) -> None:
         if node.op not in OPERATORS:
             self.steps.append(Step(node, None, [at(node, Finding(rules.UNKNOWN_OPERATOR, {"operator": node.op}))]))
-        elif not all(name in self.layouts for name in (*node.inputs, *node.outputs)):
+        elif not self.layouts.keys() >= {*node.inputs, *node.outputs}:
             self.steps.append(Step(node, None, []))  # the structure has the finding
         elif node.op in CONSTANTS and len(node.outputs) == 1 and not node.inputs:
             self._add_constant(node, node.outputs[0])
@@ -123,8 +123,10 @@ class Plan:
             attributes = {**node.attributes, "values": stand_in}
             self._checked[key] = Use(OPERATORS[node.op], (), [layout], attributes, self.planner.target)
         use = self._checked[key]
-        step = Step(node, use, [at(node, finding) for finding in use.findings])
-        (self.steps if use.findings else self.constant_steps).append(step)
+        if use.findings:
+            self.steps.append(Step(node, use, [at(node, finding) for finding in use.findings]))
+        else:
+            self.constant_steps.append(Step(node, use, []))
         if values is not None and values.shape == layout.shape and name not in self.structure.contested:
             self.constants[name] = read_only(values) if values.flags.writeable else values
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from math import prod
+from math import inf, prod
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -60,7 +60,8 @@ class _Group:
             self.weights: Weights = memo["weights"]
         else:
             matrix = filters.reshape(-1, filters.shape[-1])
-            self.weights = Weights(acc.right, matrix, self.source.magnitude, acc.acc_t, split=not self.depthwise)
+            rows = inf if "tiles" in memo else prod(windows.output_shape)
+            self.weights = Weights(acc.right, matrix, self.source.magnitude, acc.acc_t, rows, not self.depthwise)
             # Many graphs run once, and fresh memory costs more than the conversion, so wait for a second run.
             if (
                 "tiles" in memo

@@ -60,7 +60,7 @@ def _multiply(acc: Accumulator, left: Centred, type: Type) -> Tensor:
     batches, terms, columns = b.shape
     pace = Pace(output.size)
     for batch, part in blocks((batches, columns), WEIGHTS_AT_ONCE // terms):
-        weights = Weights(acc.right, b.data[batch, :, part], left.magnitude, acc.acc_t)
+        weights = Weights(acc.right, b.data[batch, :, part], left.magnitude, acc.acc_t, a.shape[1])
         width = max(terms, part.stop - part.start) * (batch.stop - batch.start)
         for (rows,) in blocks(a.shape[1:2], weights.rows_at_once(width)):
             values = left.read(a.data[batch, rows], weights.dtype)

@@ -64,7 +64,7 @@ class _Program:
         self.type = type
         self.dims: Dims = next(iter(tensors.values())).dims
         streams = {name: tensor for name, tensor in tensors.items() if set(tensor.dims) <= set(self.dims)}
-        parameters = {name: arguments[name].data.astype(np.int64) for name in tensors if name not in streams}
+        parameters = {name: _parameter(arguments[name].data) for name in tensors if name not in streams}
         self.streams = tuple(streams)
         shapes = [_spread(tensor.dims, tensor.shape, self.dims) for tensor in streams.values()]
         self.shape: Shape = tuple(map(max, zip(*shapes, strict=True)))
@@ -97,9 +97,14 @@ class _Program:
         register_of = {~at: at for at in range(self.output)}
         free: list[int] = []
         for at, step in enumerate(steps):
-            operands = [register_of[x.slot] if isinstance(x, Symbol) else self._constant(x) for x in step.operands]
-            dead = {register_of[x.slot] for x in step.operands if isinstance(x, Symbol) and last_use[x.slot] == at}
-            free += dead & self.buffers.keys()
+            operands = []
+            for x in step.operands:
+                if type(x) is not Symbol:
+                    operands.append(self._constant(x))
+                    continue
+                operands.append(register := register_of[x.slot])
+                if last_use[x.slot] == at and register in self.buffers and register not in free:
+                    free.append(register)
             target = None
             if step.result is not None:
                 dtype = step.result.dtype
@@ -163,6 +168,10 @@ class _Program:
     def _locate(self, block: Sequence[slice], position: Sequence[int]) -> dict[str, int]:
         index = [part.start + at for part, at in zip(block, position, strict=True)]
         return element(self.dims, np.unravel_index(np.ravel_multi_index(index, self.walk), self.shape))
+
+
+def _parameter(values: Array) -> Array | int:
+    return int(values.item()) if values.size == 1 else values.astype(np.int64)
 
 
 def _input(steps: list[Step], slot: int, dtype: np.dtype[Any]) -> Symbol:

@@ -82,9 +82,9 @@ def check_attribute(name: str, attribute: Attribute, value: Any, target: Target)
 
 def check_size(name: str, layout: Layout, level: Level) -> None:
     """A tensor has at least one element, and no more bytes than the level allows."""
-    sizes = [size for size in layout.shape if size is not UNKNOWN]
     if layout.type is SHAPE:
         return
+    sizes = [size for size in layout.shape if size is not UNKNOWN]
     if sizes and min(sizes) < 1:
         require(False, EMPTY_DIMENSION, **{name: layout})
     elif (prod(sizes) * layout.type.bytes) >> level.MAX_LOG2_SIZE:

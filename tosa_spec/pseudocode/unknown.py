@@ -40,4 +40,8 @@ def settled(declared: Shape, found: Shape) -> Shape:
 
 def differ(a: Shape, b: Shape) -> bool:
     """Whether two shapes are known not to be equal."""
-    return len(a) != len(b) or any(x is not UNKNOWN and y is not UNKNOWN and x != y for x, y in zip(a, b, strict=True))
+    try:
+        return a != b
+    except ChecksStopped:
+        known = [(x, y) for x, y in zip(a, b, strict=False) if x is not UNKNOWN and y is not UNKNOWN]
+        return len(a) != len(b) or any(x != y for x, y in known)

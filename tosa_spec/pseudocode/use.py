@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -62,7 +62,6 @@ class Use:
         self.memos: list[Memo] = [{} for _ in operator.outputs]
         # What the operator's functions may ask for by name.
         self.known: dict[str, Any] = {"level": target.level, "nesting_depth": nesting_depth}
-        self._constants: dict[str, Tensor] = {}
         self._places = _places(operator, "inputs", len(inputs))
         findings: list[Finding] = []
         token = gathered.set(findings)
@@ -168,7 +167,7 @@ class Use:
             elif argument.dims:
                 with_dims[name] = self.known[name]
                 if data is not None and data.size:  # an empty one has its finding already
-                    self._constants[name] = named(argument.dims, data)
+                    self.known[f"{name} values"] = named(argument.dims, data)
         if len(with_dims) > 1:
             tables.check_shared_dimensions(with_dims)
 
@@ -207,18 +206,19 @@ class Use:
         if function is None:
             return None
         try:
-            wanted = parameters(function).items()
-            arguments = {name: (self._constants if kind is Tensor else self.known)[name] for name, kind in wanted}
+            arguments = [self.known[key] for key in _keys(function)]
         except KeyError:
             return None
         own: list[Finding] = []
         token = gathered.set(own)
         try:
-            result = function(**arguments)
+            result = function(*arguments)
         except ChecksStopped:
             result = None
         finally:
             gathered.reset(token)
+        if not own:
+            return result
         findings += own
         return None if any(finding.rule.kind == "ERROR_IF" for finding in own) else result
 
@@ -244,6 +244,12 @@ def same_layouts(a: Sequence[Layout], b: Sequence[Layout]) -> bool:
     return len(a) == len(b) and all(
         x.type is y.type and not differ(x.shape, y.shape) for x, y in zip(a, b, strict=True)
     )
+
+
+@cache
+def _keys(function: Callable[..., Any]) -> list[str]:
+    """Where in `known` the arguments of a shape or check function are."""
+    return [f"{name} values" if kind is Tensor else name for name, kind in parameters(function).items()]
 
 
 @lru_cache(1024)

@@ -10,6 +10,7 @@ from tosa_spec.pseudocode.sliding import Centred
 
 FLOAT32_WHOLE = 1 << 24  # every integer up to this is a float32
 SEGMENT = 256  # so many products of centred int8 values always stay below it
+MEASURED_ROWS = 256  # with fewer on the left, a pass over the weights costs more than the cuts that it would save
 
 WEIGHTS_AT_ONCE = 1 << 22  # the most that are converted together
 BLOCK_BYTES = 1 << 19  # of the windows or the sums of one block
@@ -22,16 +23,20 @@ class Weights:
     """A matrix, or a stack of them, with a row for each term of the sums.
 
     `bound` is at least the sum of the magnitudes of any integer sum's terms, given that no element on the left is
-    larger than `magnitude`.
+    larger than `magnitude`. `rows` says how many rows they will multiply.
     """
 
-    def __init__(self, source: Centred, data: Array, magnitude: int, acc_t: Type, split: bool = True) -> None:
+    def __init__(
+        self, source: Centred, data: Array, magnitude: int, acc_t: Type, rows: float, split: bool = True
+    ) -> None:
         terms = data.shape[-2]
         self.bound = 0 if acc_t.is_float else terms * magnitude * source.magnitude
         self.cuts = [0, terms]
         narrow = not acc_t.is_float and SEGMENT * magnitude * source.magnitude <= FLOAT32_WHOLE
         self.values = source.read(data, np.float32 if narrow else np.float64)
-        if self.bound > (FLOAT32_WHOLE if narrow else acc_t.maximum):
+        if narrow and split and rows < MEASURED_ROWS and self.bound <= acc_t.maximum:
+            self.cuts = [*range(0, terms, FLOAT32_WHOLE // (magnitude * source.magnitude)), terms]
+        elif self.bound > (FLOAT32_WHOLE if narrow else acc_t.maximum):
             self._measure(magnitude)
         self.may_overflow = not acc_t.is_float and self.bound > acc_t.maximum
         if narrow and (self.may_overflow or (len(self.cuts) > 2 and not split)):
