@@ -14,7 +14,7 @@ import tosa_spec as tosa
 from tosa_spec.serialization.folder import write_folder
 
 # Both programs leave threads spinning for a moment after their work, which would slow whichever comes next.
-SETTLE = 0.15
+SETTLE = 0.6
 
 
 def seconds(function, *arguments, **keywords):
