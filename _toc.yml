@@ -75,7 +75,7 @@ parts:
           - file: book/differences/open-questions
           - file: book/differences/arm-model
           - file: book/differences/arm-verifier
-      # - file: book/speed
+      - file: book/speed
   - caption: Reference
     chapters:
       - file: book/reference/python
