@@ -13,7 +13,7 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 
 from book import ROOT
-from tosa_spec.pages import OPERATOR_PAGES
+from tosa_spec.book_links import OPERATOR_PAGES
 from tosa_spec.serialization.output import write_file
 
 METADATA = {

@@ -5,7 +5,7 @@ import ast
 from docutils import nodes
 from sphinx.application import Sphinx
 
-from tosa_spec.pages import OPERATOR_PAGES
+from tosa_spec.book_links import OPERATOR_PAGES
 
 FOLD = "<details><summary>Imports</summary>", "</details>"
 SHOWN_BARE = ("accuracy", "arguments", "rules", "source", "specification", "table", "types")

@@ -9,7 +9,7 @@ from sphinx.addnodes import pending_xref
 from sphinx.application import Sphinx
 
 from book import ROOT
-from tosa_spec.pages import OPERATOR_PAGES
+from tosa_spec.book_links import OPERATOR_PAGES
 
 PAGES = {
     "pseudocode": "A fault in the text",

@@ -10,12 +10,12 @@ from sphinx.application import Sphinx
 
 from book import ROOT
 from tosa_spec import tflite
+from tosa_spec.book_links import rule_address
 from tosa_spec.display.markup import code, paragraphs, table
 from tosa_spec.display.rules import rule_list, sentence
 from tosa_spec.display.sources import PRIMITIVES, source
 from tosa_spec.graph import GRAPH_RULES
 from tosa_spec.ops import GROUPS, OPERATORS
-from tosa_spec.pages import rule_address
 from tosa_spec.pseudocode import Operator, Rule
 from tosa_spec.pseudocode.declaration import reached
 from tosa_spec.pseudocode.target import EXTENSIONS, PROFILES

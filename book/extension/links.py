@@ -15,9 +15,9 @@ from sphinx.builders.html import StandaloneHTMLBuilder
 from sphinx.util import logging
 
 from book.extension.inserts import RULES
+from tosa_spec.book_links import OPERATOR_PAGES, rule_page
 from tosa_spec.display.sources import PRIMITIVES, summary
 from tosa_spec.ops import OPERATORS
-from tosa_spec.pages import OPERATOR_PAGES, rule_page
 from tosa_spec.pseudocode import Rule
 from tosa_spec.pseudocode.declaration import reached
 

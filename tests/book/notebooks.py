@@ -1,7 +1,7 @@
 import nbformat
 
 from book import ROOT
-from tosa_spec.pages import OPERATOR_PAGES
+from tosa_spec.book_links import OPERATOR_PAGES
 
 ALL = sorted(ROOT.glob("notebooks/*/*.ipynb"))
 

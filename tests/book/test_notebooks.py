@@ -8,8 +8,8 @@ from nbformat.v4 import new_code_cell, new_output
 import tosa_spec
 from book import ROOT, readme_figure
 from tests.book.notebooks import ALL, cells, path_of
+from tosa_spec.book_links import OPERATOR_PAGES
 from tosa_spec.ops import OPERATORS
-from tosa_spec.pages import OPERATOR_PAGES
 
 HEADINGS = ["Arguments", "Source", "Example", "Rules", "Accuracy and traps", "Specification"]
 GENERATED = ["arguments", "types", "source", "rules", "accuracy", "specification"]

@@ -16,7 +16,7 @@ from playwright.sync_api import expect
 from book import ROOT
 from book.browser import LOOKS, chromium
 from book.extension.inserts import RULES
-from tosa_spec.pages import rule_address
+from tosa_spec.book_links import rule_address
 
 SITE = ROOT / "_build" / "html"
 PAGES = ["book/index", "book/profiles", "book/reference/drop-in", "book/reference/python", "notebooks/tensor/conv2d"]

@@ -6,7 +6,7 @@ import pytest
 import tosa_spec as tosa
 from tests.benchmarks.operators import calls, numbers
 from tests.debugging.networks import counter, one, quantized
-from tosa_spec.debugging.explanation import Terms
+from tosa_spec.debugging.explain.explanation import Terms
 from tosa_spec.numerics import INT8, INT32, widen
 from tosa_spec.ops import OPERATORS
 

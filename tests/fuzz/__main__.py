@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from tests.fuzz.files import originals
 from tests.fuzz.trials import FAULT, Trial, attempt_all
-from tosa_spec.vectors.workers import in_parallel
+from tosa_spec.runner.workers import in_parallel
 
 BATCH = 100
 

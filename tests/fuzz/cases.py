@@ -4,8 +4,8 @@ from math import prod
 
 import numpy as np
 
-from tosa_spec.vectors import draws
-from tosa_spec.vectors.case import SIZES, Case, Of
+from tosa_spec.vectors.building import draws
+from tosa_spec.vectors.building.case import SIZES, Case, Of
 
 EXTREMES = (0, -1, -2, 7, 33, 63, 64, 255, 2048, 8191, 8192, 8193, 16384, 2**16, 2**30, 2**31 - 1, -(2**31))
 MOST_ELEMENTS = 1 << 56  # that numpy can describe, of the widest type

@@ -12,9 +12,9 @@ from tosa_spec.numerics import BOOL, SHAPE, TYPES, Type
 from tosa_spec.ops import OPERATORS
 from tosa_spec.pseudocode import Operand
 from tosa_spec.pseudocode.target import EXTENSIONS
-from tosa_spec.vectors.case import Of
-from tosa_spec.vectors.draws import Draw
-from tosa_spec.vectors.sheet import Sheet
+from tosa_spec.vectors.building.case import Of
+from tosa_spec.vectors.building.draft import Draft
+from tosa_spec.vectors.building.draws import Draw
 
 LARGE = 1 << 15  # elements; a larger tensor is made by TILE, so that the graph stays tiny
 HARD = ("CONV", "POOL", "MATMUL", "FFT", "RES", "COND_IF", "WHILE_LOOP")
@@ -23,19 +23,19 @@ CHOICES = [op for name, op in OPERATORS.items() for _ in range(4 if any(word in 
 
 def random_graph(random):
     level = random.choice(("8k", "none"))
-    sheet = _RandomSheet(random, depth=0)
+    draft = _RandomDraft(random, depth=0)
     for _ in range(random.choice((1, 1, 1, 2, 3, 6))):
-        sheet.grow()
-    blocks = sheet.finish().blocks
+        draft.grow()
+    blocks = draft.finish().blocks
     if random.random() < 0.25:
         _open_dimensions(random, blocks)
     for _ in range(random.choice((0, 0, 0, 0, 1, 1, 2))):
         _spoil(random, random.choice(list(blocks.values())), list(blocks))
     without = random.sample(list(EXTENSIONS), random.random() < 0.1)
-    return Graph(blocks), sheet.inputs, tosa.Target.of(level, without=without)
+    return Graph(blocks), draft.inputs, tosa.Target.of(level, without=without)
 
 
-class _RandomSheet(Sheet):
+class _RandomDraft(Draft):
     def __init__(self, random, depth, arguments=()):
         super().__init__(Draw(random.getrandbits(32), "fuzz"))
         self.random, self.depth, self.count = random, depth, 0
@@ -111,14 +111,14 @@ class _RandomSheet(Sheet):
             graphs = {"then_graph": self._body(state), "else_graph": self._body(state)}
             self.outputs += self.builder.cond_if(condition, state, **graphs, outputs=layouts)
         else:
-            cond = _RandomSheet(random, self.depth + 1, state)
+            cond = _RandomDraft(random, self.depth + 1, state)
             more = cond.builder.greater(cond.arguments[0], np.int32(0))
             graphs = {"cond_graph": cond.builder.build(more), "body_graph": self._body(state)}
             self.outputs += self.builder.while_loop(state, **graphs, outputs=layouts)
 
     def _body(self, state):
         """Counts its first input down, and gives for each of the others the last tensor that is like it."""
-        body = _RandomSheet(self.random, self.depth + 1, state)
+        body = _RandomDraft(self.random, self.depth + 1, state)
         counter, *others = body.arguments
         for _ in range(self.random.randrange(3)):
             body.grow()

@@ -11,7 +11,7 @@ import pytest
 import tosa_spec as tosa
 from tests.debugging.networks import one
 from tests.fuzz.trials import outcome
-from tosa_spec.debugging import random_data
+from tosa_spec.debugging import random_inputs
 from tosa_spec.graph import Block, Graph, TensorInfo
 from tosa_spec.numerics import INT8
 from tosa_spec.numerics.types import foreign_type
@@ -47,7 +47,7 @@ def test_a_planted_fault_is_reported(fault, reported):
 
 
 def test_indices_are_shuffled_at_any_rank():
-    assert sorted(random_data._draw(np.random.default_rng(0), INT8, (1,) * 32 + (2,), None).ravel()) == [0, 1]
+    assert sorted(random_inputs._draw(np.random.default_rng(0), INT8, (1,) * 32 + (2,), None).ravel()) == [0, 1]
 
 
 def test_an_empty_multiplier():

@@ -15,10 +15,10 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from tosa_spec import Builder, Refusal, Target, ops
 from tosa_spec.cli import main
+from tosa_spec.runner.implementations import Command
+from tosa_spec.runner.runner import run_tests
+from tosa_spec.runner.workers import in_parallel
 from tosa_spec.serialization.folder import write_folder
-from tosa_spec.vectors.runner import run_tests
-from tosa_spec.vectors.runner.implementations import Command
-from tosa_spec.vectors.workers import in_parallel
 
 
 def write_sum(path, x, expected=None, shape=(2,), **expect):

@@ -7,7 +7,7 @@ import click
 from tosa_spec.cli.job import open_job
 from tosa_spec.cli.options import PATH, function_option, json_option, limit_options, target_options
 from tosa_spec.cli.printing import echo_json, echo_lines
-from tosa_spec.debugging import check
+from tosa_spec.debugging.checking import check
 from tosa_spec.graph import Limits
 from tosa_spec.pseudocode.rules import EXIT_CODES
 from tosa_spec.pseudocode.target import Target

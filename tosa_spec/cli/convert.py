@@ -8,7 +8,7 @@ import click
 from tosa_spec.cli.options import PATH, function_option, reading_options
 from tosa_spec.cli.printing import echo
 from tosa_spec.files import load, save
-from tosa_spec.graph.settling import dynamic_inputs, with_input_shapes
+from tosa_spec.graph.shape_inference import dynamic_inputs, with_input_shapes
 from tosa_spec.pseudocode import Shape
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.naming import naming

@@ -17,7 +17,8 @@ from tosa_spec.cli.options import (
 )
 from tosa_spec.cli.printing import FAILED, echo, echo_json, echo_lines
 from tosa_spec.cli.random_options import Shapes, all_inputs, random_options
-from tosa_spec.debugging import Comparison, diff
+from tosa_spec.compliance.comparison import Comparison
+from tosa_spec.compliance.diffing import diff
 from tosa_spec.files import load
 from tosa_spec.graph import Limits
 from tosa_spec.pseudocode import Target, Violation

@@ -9,9 +9,9 @@ from tosa_spec.cli.job import open_job
 from tosa_spec.cli.options import PATH, input_option, json_option, limit_options, target_options
 from tosa_spec.cli.printing import FAILED, echo_json, echo_lines
 from tosa_spec.cli.random_options import Shapes, all_inputs, random_options
-from tosa_spec.debugging import explain
-from tosa_spec.debugging.history import Element
-from tosa_spec.debugging.page import finding_json, finding_lines
+from tosa_spec.debugging.explain.history import Element
+from tosa_spec.debugging.presentation import finding_json, finding_lines
+from tosa_spec.debugging.tracing import explain
 from tosa_spec.graph import Limits
 from tosa_spec.pseudocode import Target, Violation
 from tosa_spec.serialization.naming import naming

@@ -5,12 +5,12 @@ from pathlib import Path
 import click
 import numpy as np
 
-from tosa_spec import debugging
 from tosa_spec.cli.job import Job, open_job
 from tosa_spec.cli.options import FOLDER, PATH, input_option, limit_options, target_options
 from tosa_spec.cli.printing import echo, echo_lines, echo_table
 from tosa_spec.cli.random_options import Shapes, all_inputs, random_options
-from tosa_spec.debugging.page import finding_lines
+from tosa_spec.debugging.presentation import finding_lines
+from tosa_spec.debugging.tracing import Trace
 from tosa_spec.graph import Limits, Result
 from tosa_spec.numerics import Array, widen
 from tosa_spec.pseudocode.rules import EXIT_CODES, Verdict, Violation
@@ -64,7 +64,7 @@ def _run(job: Job, seed: int | None, shapes: Shapes, dump: Path | None, limits: 
             return Result(list(violation.findings))
         if dump is None:
             return job.graph.run(inputs, job.target, limits)
-        trace = debugging.trace(job.graph, inputs, job.target, limits)
+        trace = Trace(job.graph, inputs, job.target, limits)
     trace.save(dump, keep=job.sources)
     return trace.result
 

@@ -11,10 +11,10 @@ from tosa_spec.cli.options import FOLDER, PATH, Amount, limit_options, target_op
 from tosa_spec.cli.printing import FAILED, INTERNAL_FAULT, echo
 from tosa_spec.graph import Limits
 from tosa_spec.pseudocode.target import Target
+from tosa_spec.runner.implementations import DEFAULT_TIMEOUT, Command
+from tosa_spec.runner.reports import Summary
+from tosa_spec.runner.runner import Runner, find_cases, shard_of
 from tosa_spec.serialization.output import write_file
-from tosa_spec.vectors.runner import Runner, find_cases, shard_of
-from tosa_spec.vectors.runner.implementations import DEFAULT_TIMEOUT, Command
-from tosa_spec.vectors.runner.reports import Summary
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
 

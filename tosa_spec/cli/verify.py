@@ -7,8 +7,8 @@ import click
 from tosa_spec.cli.job import Job, assign, open_job
 from tosa_spec.cli.options import PATH, input_option, json_option, limit_options, target_options
 from tosa_spec.cli.printing import FAILED, echo, echo_json
+from tosa_spec.compliance.verification import verify
 from tosa_spec.graph import Limits
-from tosa_spec.graph.verification import verify
 from tosa_spec.pseudocode.rules import Verdict
 from tosa_spec.pseudocode.target import Target
 from tosa_spec.refusal import Refusal

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any, TypeAlias
 
-from tosa_spec.debugging.page import Page, Part, Table, finding_json, finding_lines
+from tosa_spec.debugging.presentation import Page, Part, Table, finding_json, finding_lines
 from tosa_spec.graph import DEFAULT_LIMITS, Graph, Limits, Node
 from tosa_spec.graph.structure import CONSTANTS
 from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Target, Use, Verdict

@@ -9,14 +9,14 @@ from typing import Any, TypeAlias
 import numpy as np
 import xarray as xr
 
-from tosa_spec.debugging.explanation import Explanation
-from tosa_spec.debugging.history import Element, Record, explained, position, value_at
-from tosa_spec.debugging.page import Page, Part, Table, abridged, finding_lines, shown
-from tosa_spec.debugging.recording import plain
+from tosa_spec.debugging.explain.explanation import Explanation
+from tosa_spec.debugging.explain.history import Element, Record, explained, position, value_at
+from tosa_spec.debugging.explain.recording import plain
+from tosa_spec.debugging.presentation import Page, Part, Table, abridged, finding_lines, shown
 from tosa_spec.graph import DEFAULT_LIMITS, Computed, Graph, Limits, Result
 from tosa_spec.graph.execution import Observer
+from tosa_spec.graph.graph import by_name
 from tosa_spec.graph.rules import INPUT_SHAPE
-from tosa_spec.graph.running import by_name
 from tosa_spec.numerics import Array, Type, widen
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict, Violation
 from tosa_spec.pseudocode.operators import data_array, read_only

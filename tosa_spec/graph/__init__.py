@@ -1,6 +1,13 @@
 """Graphs: building, checking and running them."""
 
-import lazy_loader
+from tosa_spec.graph.builder import Builder, Handle
+from tosa_spec.graph.execution import Computed
+from tosa_spec.graph.graph import Graph, Result
+from tosa_spec.graph.limits import DEFAULT_LIMITS, Limits
+from tosa_spec.graph.model import Block, Node, TensorInfo
+from tosa_spec.graph.rules import GRAPH_RULES
 
-# The names are listed in __init__.pyi. They load on first use, so that naming a limit does not import xarray.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "DEFAULT_LIMITS", "GRAPH_RULES", "Block", "Builder", "Computed", "Graph", "Handle", "Limits", "Node", "Result",
+    "TensorInfo",
+]  # fmt: skip

@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 from tosa_spec.graph.dynamic import with_sizes_filled
+from tosa_spec.graph.graph import Graph
 from tosa_spec.graph.model import Block, Node, TensorInfo
-from tosa_spec.graph.running import Graph
 from tosa_spec.numerics import SHAPE, Array, Type, as_type
 from tosa_spec.ops import OPERATORS
 from tosa_spec.pseudocode import DEFAULT_TARGET, Layout, Operand, Operator, Shape, Target, Use, Violation

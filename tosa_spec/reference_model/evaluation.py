@@ -11,9 +11,9 @@ from tosa_spec import accuracy
 from tosa_spec.accuracy.dot_products import DotProduct
 from tosa_spec.accuracy.error_bounds import ErrorBound
 from tosa_spec.accuracy.intervals import epsilon
+from tosa_spec.compliance.simulations import is_opaque
 from tosa_spec.graph import Graph, Limits
 from tosa_spec.graph.execution import Computed, Observer, Run
-from tosa_spec.graph.variants import is_opaque
 from tosa_spec.numerics import Array, convert
 from tosa_spec.pseudocode import Finding, Target, Use
 from tosa_spec.pseudocode.declaration import parameters

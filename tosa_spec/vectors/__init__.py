@@ -1,6 +1,10 @@
-"""The test generator and the test runner."""
+"""Test vectors: generating them, and running them on an implementation."""
 
-import lazy_loader
+from tosa_spec.runner.implementations import Command
+from tosa_spec.runner.reports import Outcome, Summary
+from tosa_spec.runner.runner import run_tests
+from tosa_spec.vectors.digests import check
+from tosa_spec.vectors.suite import Example, example, generate
+from tosa_spec.vectors.vector import Vector
 
-# The names are listed in __init__.pyi. They load on first use, so that the runner starts without the generator.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["Command", "Example", "Outcome", "Summary", "Vector", "check", "example", "generate", "run_tests"]

@@ -16,8 +16,8 @@ from tosa_spec.graph import Computed
 from tosa_spec.numerics import Array, convert, widen
 from tosa_spec.ops import OPERATORS
 from tosa_spec.pseudocode import Operator
-from tosa_spec.vectors import dot_products
 from tosa_spec.vectors.suite import generate
+from tosa_spec.vectors.valid import dot_products
 from tosa_spec.vectors.vector import Vector
 
 FILE = Path(__file__).with_name("digests.json")

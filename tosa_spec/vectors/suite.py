@@ -11,10 +11,10 @@ from tosa_spec.ops import GROUPS, OPERATORS
 from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Operator, Rule, Target, Verdict
 from tosa_spec.pseudocode.target import EXTENSIONS, feature_names
 from tosa_spec.refusal import Refusal
-from tosa_spec.vectors import dot_products, programs, scaling, shapes, values, windows
 from tosa_spec.vectors.breaking import rule_vectors
 from tosa_spec.vectors.breaking.reasons import NO_VECTOR, NOT_ALONE, reason
-from tosa_spec.vectors.case import Case
+from tosa_spec.vectors.building.case import Case
+from tosa_spec.vectors.valid import dot_products, programs, scaling, shapes, values, windows
 from tosa_spec.vectors.vector import KINDS, Vector
 
 OWNERS = (*OPERATORS, "GRAPH")

@@ -6,20 +6,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from tosa_spec.compliance.verification import verify
 from tosa_spec.graph import Computed, Graph, Result
-from tosa_spec.graph.verification import verify
 from tosa_spec.numerics import Array
 from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Row, Rule, Target, Verdict
 from tosa_spec.pseudocode.target import EXTENSIONS, PROFILES
-from tosa_spec.vectors.case import Case, row_name
-from tosa_spec.vectors.draws import Draw, ones, tame
-from tosa_spec.vectors.sheet import Sheet
+from tosa_spec.vectors.building.case import Case, row_name
+from tosa_spec.vectors.building.draft import Draft
+from tosa_spec.vectors.building.draws import Draw, ones, tame
 
 VALID_KINDS = ("values", "shapes", "dot-product", "boundary", "large")
 KINDS = ("valid", *VALID_KINDS, "error", "unpredictable")
 
-# One node; several independent ones, by label; or a function that fills the sheet in itself.
-Recipe: TypeAlias = Case | Mapping[str, Case] | Callable[[Sheet], object]
+# One node; several independent ones, by label; or a function that fills the draft in itself.
+Recipe: TypeAlias = Case | Mapping[str, Case] | Callable[[Draft], object]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -124,18 +124,18 @@ class Vector:
 
     @cached_property
     def _built(self) -> tuple[Graph, dict[str, Array]]:
-        sheet = Sheet(Draw(self.seed, self.name), tame if self.verdict == Verdict.VALID else ones)
+        draft = Draft(Draw(self.seed, self.name), tame if self.verdict == Verdict.VALID else ones)
         if isinstance(self.recipe, Case):
-            sheet.add(self.recipe)
+            draft.add(self.recipe)
         elif isinstance(self.recipe, Mapping):
             for label, case in self.recipe.items():
-                sheet.add(case, label)
+                draft.add(case, label)
         else:
-            self.recipe(sheet)
-        graph = sheet.finish()
-        for data in sheet.inputs.values():
+            self.recipe(draft)
+        graph = draft.finish()
+        for data in draft.inputs.values():
             data.flags.writeable = False
-        return graph, sheet.inputs
+        return graph, draft.inputs
 
     @cached_property
     def _traced(self) -> tuple[Result, list[Computed]]:

@@ -11,7 +11,7 @@ from tosa_spec import Variables, Verdict
 from tosa_spec.graph.execution import Run
 from tosa_spec.numerics import convert
 from tosa_spec.pseudocode.rules import verdict_of
-from tosa_spec.vectors.runner.implementations import function_answer
+from tosa_spec.runner.implementations import function_answer
 
 
 @dataclass(frozen=True)

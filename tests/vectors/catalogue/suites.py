@@ -12,7 +12,7 @@ from pathlib import Path
 from tests.arm.conformance.suite import copies_with_inputs, parts
 from tests.vectors.catalogue.backend import failure
 from tosa_spec import Target, vectors
-from tosa_spec.vectors.runner.judging import Trial
+from tosa_spec.runner.judging import Trial
 
 
 def first_to_catch(bug, trials):

@@ -7,7 +7,7 @@ from math import prod
 
 from tosa_spec.graph import Graph
 from tosa_spec.graph.model import Block, Node, TensorInfo
-from tosa_spec.graph.settling import UNRANKED, Unsettled, settle
+from tosa_spec.graph.shape_inference import UNRANKED, Unsettled, settle
 from tosa_spec.graph.structure import CONSTANTS
 from tosa_spec.numerics import SHAPE
 from tosa_spec.ops import GROUPS, OPERATORS

@@ -5,7 +5,7 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from tosa_spec.graph.settling import UNRANKED
+from tosa_spec.graph.shape_inference import UNRANKED
 from tosa_spec.numerics import SHAPE
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.mlir.cursor import STRING, Cursor

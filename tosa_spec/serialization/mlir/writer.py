@@ -9,7 +9,7 @@ import numpy as np
 
 from tosa_spec.graph import Graph, rules
 from tosa_spec.graph.model import Block, Node, TensorInfo
-from tosa_spec.graph.settling import dynamic_inputs
+from tosa_spec.graph.shape_inference import dynamic_inputs
 from tosa_spec.graph.structure import CONSTANTS, Structure
 from tosa_spec.numerics import SHAPE, Array, Type, as_type, exactly
 from tosa_spec.ops import OPERATORS

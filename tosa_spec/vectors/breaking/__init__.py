@@ -7,7 +7,7 @@ from tosa_spec.pseudocode import Rule
 from tosa_spec.vectors.breaking import arguments, arithmetic, kernels, layout, programs
 from tosa_spec.vectors.breaking.probe import BREAKERS
 from tosa_spec.vectors.breaking.reasons import NO_VECTOR, reason
-from tosa_spec.vectors.case import Case, plainest
+from tosa_spec.vectors.building.case import Case, plainest
 from tosa_spec.vectors.vector import Vector
 
 __all__ = ["arguments", "arithmetic", "kernels", "layout", "programs", "reason", "rule_vectors"]

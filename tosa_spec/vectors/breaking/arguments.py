@@ -11,9 +11,9 @@ from tosa_spec.pseudocode import Layout, Target
 from tosa_spec.pseudocode.tables import matching_rows
 from tosa_spec.pseudocode.target import PROFILES
 from tosa_spec.vectors.breaking.probe import LEVEL, Probe, breaks, inside, outside, with_one
-from tosa_spec.vectors.case import Case, Of
-from tosa_spec.vectors.draws import between
-from tosa_spec.vectors.usual import usual
+from tosa_spec.vectors.building.case import Case, Of
+from tosa_spec.vectors.building.defaults import defaults
+from tosa_spec.vectors.building.draws import between
 
 TOO_DEEP = (1,) * (LEVEL.MAX_RANK - 1) + (2, 3)
 LIKELY_TYPES = (INT8, INT16, INT32, FP32, FP16, BOOL, INT48)
@@ -22,7 +22,7 @@ LIKELY_TYPES = (INT8, INT16, INT32, FP32, FP16, BOOL, INT48)
 def remade(case: Case, name: str, **changes: Any) -> Case:
     """With an operand of another shape or type, whose values are as they would have been."""
     default = Of(between(0, 0)) if case.operator.inputs[name].kind == "scalar" else Of()
-    given = {**usual(case), **case.settings}.get(name, default)
+    given = {**defaults(case), **case.settings}.get(name, default)
     return case.but(**{name: replace(given if isinstance(given, Of) else default, **changes)})
 
 
@@ -111,7 +111,7 @@ def rank(case: Case) -> Iterator[Probe]:
     operator = case.operator
     named = [name for name, argument in operator.inputs.items() if argument.dims]
     for name in named[:: max(len(named) - 1, 1)]:
-        yield outside(remade(case, name, shape=(1, *replace(case, settings=usual(case)).shape_of(name))), name)
+        yield outside(remade(case, name, shape=(1, *replace(case, settings=defaults(case)).shape_of(name))), name)
     if not named and any(argument.min_rank for argument in operator.inputs.values()):
         yield outside(case.shaped().giving(()) if operator.owner != "concat" else case.shaped().giving((2,)), "0")
     if not named and not operator.rank_limited:
@@ -138,7 +138,7 @@ def one_element(case: Case) -> Iterator[Probe]:
 def shape_length(case: Case) -> Iterator[Probe]:
     for name, argument in case.operator.inputs.items():
         if argument.kind == "shape":
-            values = usual(case).get(name, argument.default)
+            values = defaults(case).get(name, argument.default)
             yield outside(case.but(**{name: [*values, *values[-2:]][: len(values) + 1 + (name == "padding")]}), name)
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from tosa_spec.numerics import FP32, INT8, INT16, INT32, INT48
 from tosa_spec.vectors.breaking.probe import Probe, breaks, inside, outside
-from tosa_spec.vectors.case import Case, Of
-from tosa_spec.vectors.draws import between
+from tosa_spec.vectors.building.case import Case, Of
+from tosa_spec.vectors.building.draws import between
 
 LOW, HIGH = INT32.minimum, INT32.maximum
 

@@ -6,8 +6,8 @@ from math import prod
 
 from tosa_spec.numerics import INT8, INT16, INT32
 from tosa_spec.vectors.breaking.probe import LEVEL, Probe, breaks, inside, outside, with_one
-from tosa_spec.vectors.case import Case, Of
-from tosa_spec.vectors.draws import between
+from tosa_spec.vectors.building.case import Case, Of
+from tosa_spec.vectors.building.draws import between
 
 KERNEL, STRIDE = LEVEL.MAX_KERNEL, LEVEL.MAX_STRIDE
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from tosa_spec.pseudocode import Layout
 from tosa_spec.vectors.breaking.arguments import remade
 from tosa_spec.vectors.breaking.probe import Probe, breaks, inside, outside
-from tosa_spec.vectors.case import Case, Of
+from tosa_spec.vectors.building.case import Case, Of
 
 
 def _last(case: Case) -> str:

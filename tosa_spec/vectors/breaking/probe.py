@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from tosa_spec.pseudocode import DEFAULT_TARGET, Row, Target
-from tosa_spec.vectors.case import Case
+from tosa_spec.vectors.building.case import Case
 from tosa_spec.vectors.vector import Recipe
 
 LEVEL = DEFAULT_TARGET.level

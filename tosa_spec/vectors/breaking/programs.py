@@ -10,11 +10,11 @@ from tosa_spec.ops import GROUPS
 from tosa_spec.pseudocode import DEFAULT_TARGET, Layout, Shape, Target
 from tosa_spec.vectors.breaking.arguments import TOO_DEEP
 from tosa_spec.vectors.breaking.probe import BREAKERS, LEVEL, Breaker, Probe, breaks, inside, outside
-from tosa_spec.vectors.case import Case, Of
-from tosa_spec.vectors.draws import between
-from tosa_spec.vectors.programs import declare, nested_graphs, read, write
-from tosa_spec.vectors.sheet import Sheet
-from tosa_spec.vectors.usual import never, taking
+from tosa_spec.vectors.building.case import Case, Of
+from tosa_spec.vectors.building.defaults import never, taking
+from tosa_spec.vectors.building.draft import Draft
+from tosa_spec.vectors.building.draws import between
+from tosa_spec.vectors.valid.programs import declare, nested_graphs, read, write
 
 
 def _graphs(case: Case) -> list[str]:
@@ -65,8 +65,8 @@ def max_nesting(case: Case) -> Iterator[Probe]:
 
 @breaks("custom.type-row", "while_loop.type-row")
 def shape_in_list(case: Case) -> Iterator[Probe]:
-    def add(sheet: Sheet) -> None:
-        layouts, builder = [Layout(SHAPE, (2,))], sheet.builder
+    def add(draft: Draft) -> None:
+        layouts, builder = [Layout(SHAPE, (2,))], draft.builder
         sizes = builder.const_shape(values=[2, 3])
         if case.operator.owner == "custom":
             builder.custom([sizes], operator_name="none", domain_name="none", outputs=[(INT32, (1,))])
@@ -79,12 +79,12 @@ def shape_in_list(case: Case) -> Iterator[Probe]:
     yield outside(add)
 
 
-def _using(case: Case, type: Type, shape: Shape, sheet: Sheet) -> None:
+def _using(case: Case, type: Type, shape: Shape, draft: Draft) -> None:
     """Declare a variable, and use it with the case's operator."""
     owner = case.operator.owner
-    declare(sheet, type, shape, initial=None if owner == "variable_write" or 0 in shape else Of())
+    declare(draft, type, shape, initial=None if owner == "variable_write" or 0 in shape else Of())
     if owner != "variable":
-        (read if owner == "variable_read" else write)(sheet, type, shape)
+        (read if owner == "variable_read" else write)(draft, type, shape)
 
 
 def _of_variables(rule: str) -> Callable[[Breaker], Breaker]:
@@ -115,20 +115,20 @@ def variable_operands(case: Case) -> Iterator[Probe]:
     def add_operand(graph: Graph) -> None:
         next(node for node in graph.main.nodes if node.op == case.operator.name).inputs += ("surplus",)
 
-    def add(sheet: Sheet) -> None:
-        _using(case, INT8, (2, 3), sheet)
-        sheet.feed("surplus", INT8, Of(), (2, 3))
-        sheet.edits.append(add_operand)
+    def add(draft: Draft) -> None:
+        _using(case, INT8, (2, 3), draft)
+        draft.feed("surplus", INT8, Of(), (2, 3))
+        draft.edits.append(add_operand)
 
     yield outside(add, row=case.row)
 
 
-def _steps(*rules: str, **programs: list[Callable[[Sheet], None]]) -> None:
+def _steps(*rules: str, **programs: list[Callable[[Draft], None]]) -> None:
     """Programs by label. The one called `legal` is the neighbour."""
 
-    def run(steps: list[Callable[[Sheet], None]], sheet: Sheet) -> None:
+    def run(steps: list[Callable[[Draft], None]], draft: Draft) -> None:
         for step in steps:
-            step(sheet)
+            step(draft)
 
     @breaks(*rules)
     def breaker(case: Case) -> Iterator[Probe]:
@@ -195,13 +195,13 @@ def cycle(block: Block, node: Node) -> None:
 
 @breaks("graph.boundary-type")
 def boundary_type(case: Case) -> Iterator[Probe]:
-    yield outside(lambda sheet: sheet.outputs.append(sheet.builder.const_shape(values=[2, 3])))
+    yield outside(lambda draft: draft.outputs.append(draft.builder.const_shape(values=[2, 3])))
 
 
 @breaks("graph.input-shape")
 def input_shape(case: Case) -> Iterator[Probe]:
-    def add(sheet: Sheet) -> None:
-        sheet.add(case.on(INT32))
-        sheet.inputs["input1"] = sheet.inputs["input1"].reshape(case.shape[::-1])
+    def add(draft: Draft) -> None:
+        draft.add(case.on(INT32))
+        draft.inputs["input1"] = draft.inputs["input1"].reshape(case.shape[::-1])
 
     yield outside(add)

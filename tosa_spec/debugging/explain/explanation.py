@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tosa_spec.debugging.page import (
+from tosa_spec.debugging.explain.recording import Step, plain
+from tosa_spec.debugging.presentation import (
     Page,
     Part,
     Table,
@@ -18,7 +19,6 @@ from tosa_spec.debugging.page import (
     place,
     shown,
 )
-from tosa_spec.debugging.recording import Step, plain
 from tosa_spec.numerics import Array, Type
 from tosa_spec.pseudocode import Finding
 from tosa_spec.text import counted

@@ -22,9 +22,9 @@ from tosa_spec.pseudocode import Verdict, Violation
 from tosa_spec.pseudocode.rules import EXIT_CODES
 from tosa_spec.pseudocode.target import ARM_LEVEL_NAMES
 from tosa_spec.refusal import Refusal
+from tosa_spec.runner.judging import Answer, Trial
 from tosa_spec.serialization.folder import Folder
 from tosa_spec.serialization.npy import read_npy
-from tosa_spec.vectors.runner.judging import Answer, Trial
 
 # Takes a graph and its inputs by name. Gives the outputs, in order or by name, or a verdict, or a Result.
 Function: TypeAlias = Callable[[Graph, dict[str, Array]], Any]

@@ -9,13 +9,13 @@ import numpy as np
 
 from tosa_spec.accuracy import Judgement
 from tosa_spec.accuracy.judgement import wrong_shape
-from tosa_spec.debugging.comparison import Comparison, Divergence
+from tosa_spec.compliance.comparison import Comparison, Divergence
+from tosa_spec.compliance.counterparts import counterparts, paired, read_theirs
+from tosa_spec.compliance.verification import verify
 from tosa_spec.debugging.cutting import Cutter
-from tosa_spec.debugging.theirs import counterparts, paired, read_theirs
 from tosa_spec.debugging.tracing import Inputs, Trace, input_arrays, rehearse
 from tosa_spec.graph import DEFAULT_LIMITS, Block, Graph, Limits, Node
 from tosa_spec.graph.structure import CONSTANTS
-from tosa_spec.graph.verification import verify
 from tosa_spec.numerics import Array, widen
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict
 from tosa_spec.pseudocode.unknown import differ

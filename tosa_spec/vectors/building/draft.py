@@ -15,12 +15,12 @@ from tosa_spec.pseudocode.binding import bind
 from tosa_spec.pseudocode.declaration import parameters
 from tosa_spec.pseudocode.operators import with_sub_graphs
 from tosa_spec.pseudocode.rules import gathered
-from tosa_spec.vectors.case import Case, Of
-from tosa_spec.vectors.draws import Draw, Fill, tame
-from tosa_spec.vectors.usual import usual
+from tosa_spec.vectors.building.case import Case, Of
+from tosa_spec.vectors.building.defaults import defaults
+from tosa_spec.vectors.building.draws import Draw, Fill, tame
 
 
-class Sheet:
+class Draft:
     def __init__(self, draw: Draw, fill: Fill = tame) -> None:
         self.draw, self.fill = draw, fill
         self.builder = Builder()
@@ -75,7 +75,7 @@ class Sheet:
         return graph
 
     def _keywords(self, case: Case) -> dict[str, Any]:
-        case = replace(case, settings=usual(case) | dict(case.settings))
+        case = replace(case, settings=defaults(case) | dict(case.settings))
         operator, settings = case.operator, case.settings
         keywords: dict[str, Any] = dict(case.row.types)
         for name, argument in operator.inputs.items():

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from tosa_spec.debugging.page import shown
+from tosa_spec.debugging.presentation import shown
 from tosa_spec.pseudocode import Rule, Violation, arithmetic, values
 
 _RECORDED = "<recorded>"  # a key in the globals of the functions whose source is quoted

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tosa_spec.pages import rule_address
+from tosa_spec.book_links import rule_address
 from tosa_spec.pseudocode.rules import Finding
 from tosa_spec.text import aligned
 

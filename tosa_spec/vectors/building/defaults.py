@@ -8,12 +8,12 @@ import numpy as np
 from tosa_spec.graph import Builder, Graph, Handle
 from tosa_spec.numerics import BOOL, INT8, INT32, Array, Type
 from tosa_spec.pseudocode import Layout, Shape
-from tosa_spec.vectors.case import Case, Of
-from tosa_spec.vectors.custom import DOMAIN, NAME
-from tosa_spec.vectors.draws import Draw, between, one_of, positive
+from tosa_spec.runner.custom_operator import DOMAIN, NAME
+from tosa_spec.vectors.building.case import Case, Of
+from tosa_spec.vectors.building.draws import Draw, between, one_of, positive
 
 
-def usual(case: Case) -> dict[str, Any]:
+def defaults(case: Case) -> dict[str, Any]:
     """The settings that apply unless the case has its own."""
     shape, rank = case.shape, len(case.shape)
     match case.operator.owner:

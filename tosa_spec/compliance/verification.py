@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from tosa_spec.accuracy import Judgement
+from tosa_spec.compliance.final_operators import Doubt, Envelope, Watch
+from tosa_spec.compliance.simulations import Flushing, OtherZeros, variants
 from tosa_spec.graph.execution import Run
-from tosa_spec.graph.last_steps import Doubt, Envelope, Watch
+from tosa_spec.graph.graph import Graph, Result, by_name
 from tosa_spec.graph.limits import DEFAULT_LIMITS, Limits
-from tosa_spec.graph.running import Graph, Result, by_name
-from tosa_spec.graph.variants import Flushing, OtherZeros, variants
 from tosa_spec.numerics import Array
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict
 from tosa_spec.refusal import Refusal

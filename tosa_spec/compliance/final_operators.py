@@ -9,8 +9,8 @@ import numpy as np
 from tosa_spec import accuracy, ops
 from tosa_spec.accuracy import Allowed, Judgement
 from tosa_spec.accuracy.judgement import output_dims, without_subnormals, worst_of
+from tosa_spec.compliance.simulations import is_opaque
 from tosa_spec.graph.execution import Computed
-from tosa_spec.graph.variants import is_opaque
 from tosa_spec.numerics import Array, Type
 from tosa_spec.pseudocode import Layout, Operand, Use
 

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from tosa_spec.numerics import INT8, INT16, INT32, Type
-from tosa_spec.vectors.case import Case
-from tosa_spec.vectors.draws import Draw
-from tosa_spec.vectors.sheet import Sheet
+from tosa_spec.vectors.building.case import Case
+from tosa_spec.vectors.building.draft import Draft
+from tosa_spec.vectors.building.draws import Draw
 from tosa_spec.vectors.vector import Vector, valid
 
 WHY = "For each scale, the inputs on either side of a tie and of saturation, and the widest that are legal."
@@ -36,8 +36,8 @@ def _range(type: Type, unsigned: bool) -> tuple[int, int]:
     return (0, type.maximum_unsigned) if unsigned else (type.minimum, type.maximum)
 
 
-def _add(case: Case, sheet: Sheet) -> None:
-    draw, settings, in_t, out_t = sheet.draw, case.settings, case.type, case.type_of("output")
+def _add(case: Case, draft: Draft) -> None:
+    draw, settings, in_t, out_t = draft.draw, case.settings, case.type, case.type_of("output")
     input_zp = settings.get("input_zp", int(draw.among((-128, -37, 90, 127))) if in_t is INT8 else 0)
     output_zp = settings.get("output_zp", int(draw.among((-128, -11, 53, 127))) if out_t is INT8 else 0)
     values = [end - input_zp for end in _range(in_t, settings.get("input_unsigned", False))]
@@ -59,7 +59,7 @@ def _add(case: Case, sheet: Sheet) -> None:
     columns = [_column(draw, *scale, values, results, settings["scale32"], turns) for scale in scales]
     multiplier, shift = zip(*scales, strict=True)
     input = np.array(columns).T + input_zp
-    sheet.add(case.but(input=input, multiplier=multiplier, shift=shift, input_zp=input_zp, output_zp=output_zp))
+    draft.add(case.but(input=input, multiplier=multiplier, shift=shift, input_zp=input_zp, output_zp=output_zp))
 
 
 def _column(

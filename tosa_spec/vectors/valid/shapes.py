@@ -5,9 +5,9 @@ from dataclasses import replace
 from math import prod
 
 from tosa_spec.numerics import INT8
-from tosa_spec.vectors.case import Case, Of
-from tosa_spec.vectors.draws import tame
-from tosa_spec.vectors.usual import usual
+from tosa_spec.vectors.building.case import Case, Of
+from tosa_spec.vectors.building.defaults import defaults
+from tosa_spec.vectors.building.draws import tame
 from tosa_spec.vectors.vector import Vector, valid
 
 # In the cube, a wrong axis still fits.
@@ -39,7 +39,7 @@ def ranks(case: Case, every: bool) -> Iterator[Vector]:
 
 def _broadcast(case: Case, tensors: list[str], pattern: str, turn: int) -> Case:
     """Compilers treat a constant operand apart, so in most turns one of the last two is a constant."""
-    along, fills = pattern.split(), usual(case)
+    along, fills = pattern.split(), defaults(case)
     shape = [max(size, 2) for size in SHAPES[len(along)]]
     operands = {}
     for name, letter in zip(reversed(tensors), "bac", strict=False):

@@ -12,11 +12,11 @@ from tosa_spec.graph import Limits
 from tosa_spec.graph.limits import DEFAULT_LIMITS
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict
 from tosa_spec.refusal import Refusal
+from tosa_spec.runner.implementations import Command, Function, function_answer
+from tosa_spec.runner.judging import Trial
+from tosa_spec.runner.reports import Outcome, Summary
 from tosa_spec.serialization.folder import OPEN, find_folders
 from tosa_spec.serialization.output import prepare, write_files
-from tosa_spec.vectors.runner.implementations import Command, Function, function_answer
-from tosa_spec.vectors.runner.judging import Trial
-from tosa_spec.vectors.runner.reports import Outcome, Summary
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Runner:
         """In the order of the cases. A function on one job stays in this process, where it can be debugged."""
         if not cases or (jobs == 1 and self.implementation is not None):
             return map(self.run, cases)
-        from tosa_spec.vectors.workers import in_parallel
+        from tosa_spec.runner.workers import in_parallel
 
         return in_parallel(self.run, cases, min(jobs, len(cases)), if_killed=_killed)
 

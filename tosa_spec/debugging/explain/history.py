@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tosa_spec.debugging.explanation import Explanation
-from tosa_spec.debugging.following import Follower
-from tosa_spec.debugging.page import place, shown
-from tosa_spec.debugging.recording import plain
+from tosa_spec.debugging.explain.element import Follower
+from tosa_spec.debugging.explain.explanation import Explanation
+from tosa_spec.debugging.explain.recording import plain
+from tosa_spec.debugging.presentation import place, shown
 from tosa_spec.graph import Computed, Graph
 from tosa_spec.graph.structure import CONSTANTS, at
 from tosa_spec.numerics import Array, widen

@@ -9,10 +9,10 @@ import numpy as np
 from tosa_spec.graph import Graph
 from tosa_spec.numerics import BOOL, FP32, INT8, INT32, Type
 from tosa_spec.pseudocode import Layout, Shape
-from tosa_spec.vectors.case import Case, Of
-from tosa_spec.vectors.draws import between, mixed
-from tosa_spec.vectors.sheet import Sheet
-from tosa_spec.vectors.usual import passing, taking
+from tosa_spec.vectors.building.case import Case, Of
+from tosa_spec.vectors.building.defaults import passing, taking
+from tosa_spec.vectors.building.draft import Draft
+from tosa_spec.vectors.building.draws import between, mixed
 from tosa_spec.vectors.vector import Vector, valid
 
 ANY = Of()
@@ -102,29 +102,29 @@ def _first(layouts: list[Layout]) -> Graph:
     return builder.build(builder.identity(go))
 
 
-def declare(sheet: Sheet, type: Type, shape: Shape, name: str = "state", initial: Any = ANY) -> None:
-    value = None if initial is None else sheet.operand(initial, type, shape)
-    sheet.builder.variable(name=name, var_shape=shape, type=type, initial_value=value, outputs=[])
+def declare(draft: Draft, type: Type, shape: Shape, name: str = "state", initial: Any = ANY) -> None:
+    value = None if initial is None else draft.operand(initial, type, shape)
+    draft.builder.variable(name=name, var_shape=shape, type=type, initial_value=value, outputs=[])
 
 
-def read(sheet: Sheet, type: Type, shape: Shape, name: str = "state") -> None:
-    sheet.outputs.append(sheet.builder.variable_read(name=name, outputs=[(type, shape)]))
+def read(draft: Draft, type: Type, shape: Shape, name: str = "state") -> None:
+    draft.outputs.append(draft.builder.variable_read(name=name, outputs=[(type, shape)]))
 
 
-def write(sheet: Sheet, type: Type, shape: Shape, name: str = "state", given: Any = ANY) -> None:
-    value = sheet.feed(f"written_{len(sheet.inputs)}", type, given, shape)
-    sheet.builder.variable_write(value, name=name, outputs=[])
+def write(draft: Draft, type: Type, shape: Shape, name: str = "state", given: Any = ANY) -> None:
+    value = draft.feed(f"written_{len(draft.inputs)}", type, given, shape)
+    draft.builder.variable_write(value, name=name, outputs=[])
 
 
-def _state(steps: str, type: Type, shape: Shape, sheet: Sheet) -> None:
+def _state(steps: str, type: Type, shape: Shape, draft: Draft) -> None:
     for step in steps.split():
         action, name = step.split(":")
         if action == "read":
-            read(sheet, type, shape, name)
+            read(draft, type, shape, name)
         elif action == "write":
-            write(sheet, type, shape, name, Of(mixed))
+            write(draft, type, shape, name, Of(mixed))
         else:
-            declare(sheet, type, shape, name, Of(mixed) if action == "initialize" else None)
+            declare(draft, type, shape, name, Of(mixed) if action == "initialize" else None)
 
 
 def variables(case: Case, turn: int) -> Iterator[Vector]:
@@ -144,11 +144,11 @@ def variables(case: Case, turn: int) -> Iterator[Vector]:
 
 
 def shapes(case: Case) -> Iterator[Vector]:
-    def add(sheet: Sheet) -> None:
-        input, builder = sheet.feed("input", INT32, Of(), (2, 300)), sheet.builder
+    def add(draft: Draft) -> None:
+        input, builder = draft.feed("input", INT32, Of(), (2, 300)), draft.builder
         shape = builder.const_shape(values=[2, 257])
         start = builder.const_shape(values=[0, 41])
-        sheet.outputs.append(builder.slice(input, start, shape, name="output"))
+        draft.outputs.append(builder.slice(input, start, shape, name="output"))
 
     yield valid(case, "values", "values", "Two shapes, which tell SLICE where to start and how much to take.", add)
 
@@ -163,14 +163,14 @@ def custom(case: Case) -> Iterator[Vector]:
 
 
 def wirings() -> Iterator[Vector]:
-    def add(reverse: bool, sheet: Sheet) -> None:
-        builder, input = sheet.builder, sheet.feed("input", INT32, Of(), (2, 3))
-        sheet.feed("unread", INT32, Of(), (1,))
+    def add(reverse: bool, draft: Draft) -> None:
+        builder, input = draft.builder, draft.feed("input", INT32, Of(), (2, 3))
+        draft.feed("unread", INT32, Of(), (1,))
         twice = builder.add(input, input, name="twice")
         builder.sub(twice, input, name="unused")
-        sheet.outputs += [builder.sub(input, builder.add(twice, twice), name="last"), twice]
+        draft.outputs += [builder.sub(input, builder.add(twice, twice), name="last"), twice]
         if reverse:
-            sheet.edits.append(lambda graph: graph.main.nodes.reverse())
+            draft.edits.append(lambda graph: graph.main.nodes.reverse())
 
     why = "A tensor is read twice and is an output too, and an input and a result are never read."
     yield Vector("graph/shared-tensors", "shapes", why, partial(add, False))

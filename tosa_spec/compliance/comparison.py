@@ -9,9 +9,9 @@ from typing import Any, Literal
 from tosa_spec.accuracy import Judgement
 from tosa_spec.debugging.checking import named_node
 from tosa_spec.debugging.cutting import Cutter
-from tosa_spec.debugging.explanation import Explanation
-from tosa_spec.debugging.history import Element, value_at
-from tosa_spec.debugging.page import Page, Part, Table, abridged, finding_json, finding_lines, shown
+from tosa_spec.debugging.explain.explanation import Explanation
+from tosa_spec.debugging.explain.history import Element, value_at
+from tosa_spec.debugging.presentation import Page, Part, Table, abridged, finding_json, finding_lines, shown
 from tosa_spec.debugging.tracing import Trace
 from tosa_spec.graph import Limits, Node
 from tosa_spec.numerics import Array

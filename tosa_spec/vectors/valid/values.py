@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from tosa_spec.numerics import BOOL, INT8, INT16, INT32, Array, Type
-from tosa_spec.vectors.case import Case, Of
-from tosa_spec.vectors.draws import (
+from tosa_spec.vectors.building.case import Case, Of
+from tosa_spec.vectors.building.draft import Draft
+from tosa_spec.vectors.building.draws import (
     Draw,
     edges,
     exponents,
@@ -22,7 +23,6 @@ from tosa_spec.vectors.draws import (
     tame,
     tuples,
 )
-from tosa_spec.vectors.sheet import Sheet
 from tosa_spec.vectors.vector import Vector, valid
 
 MOST_BYTES = 3968  # with its header, a tensor then takes one block of a disk
@@ -50,17 +50,17 @@ def elementwise_values(case: Case) -> Iterator[Vector]:
         yield valid(variant, f"values-{label}".strip("-"), "values", WHY, partial(_add_elementwise, variant))
 
 
-def _add_elementwise(case: Case, sheet: Sheet) -> None:
+def _add_elementwise(case: Case, draft: Draft) -> None:
     operator = case.operator
     names = [name for name, argument in operator.inputs.items() if not argument.constant]
     if operator.owner == "select":
         columns = [np.repeat([0, 1], len(extremes(case.type)) ** 2), *np.tile(tuples(*[extremes(case.type)] * 2), 2)]
     else:
-        columns = list(_pairs(case, sheet.draw)) if len(names) == 2 else [_singles(case, sheet.draw)]
+        columns = list(_pairs(case, draft.draw)) if len(names) == 2 else [_singles(case, draft.draw)]
     with np.errstate(all="ignore"):
         legal = np.broadcast_to(_legal(case, *columns), columns[0].shape)
     most = MOST_BYTES // max(case.type.bytes, case.type_of("output").bytes)
-    sheet.add(case.but(**{name: column[legal][:most] for name, column in zip(names, columns, strict=True)}))
+    draft.add(case.but(**{name: column[legal][:most] for name, column in zip(names, columns, strict=True)}))
 
 
 def _legal(case: Case, a: Array, b: Any = None, *_: Array) -> Any:
@@ -161,14 +161,14 @@ def _pairs(case: Case, draw: Draw) -> Sequence[Array]:
 
 
 def table_values(case: Case) -> Iterator[Vector]:
-    def add(sheet: Sheet) -> None:
+    def add(draft: Draft) -> None:
         if case.type is INT8:
-            return sheet.add(case.but(input1=np.arange(-128, 128)))
+            return draft.add(case.but(input1=np.arange(-128, 128)))
         # The steepest slopes there can be, in the first and the last intervals and about zero.
-        table = sheet.draw.integers(-(2**14), 2**14 - 1, (513,))
+        table = draft.draw.integers(-(2**14), 2**14 - 1, (513,))
         table[:4], table[254:258], table[-4:] = (-32768, -1, 32766, 0), (0, 32767, -1, -1), (0, -32768, -1, 32766)
-        inputs = np.concatenate([edges(INT16), np.arange(-300, 200, 7), sheet.draw.integers(-32768, 32767, (600,))])
-        return sheet.add(case.but(input1=inputs, table=table))
+        inputs = np.concatenate([edges(INT16), np.arange(-300, 200, 7), draft.draw.integers(-32768, 32767, (600,))])
+        return draft.add(case.but(input1=inputs, table=table))
 
     yield valid(case, "values", "values", "Both ends of the table, and slopes of either sign up to the steepest.", add)
 
@@ -184,22 +184,22 @@ def line_values(case: Case) -> Iterator[Vector]:
         large = 3 if owner in ("reduce_sum", "reduce_product") else type.normal_max
         telling = [np.nan, -large, -0.0, large, *([-np.inf, np.inf] if type.has_infinity else [])]
 
-    def add(sheet: Sheet) -> None:
-        lines = [np.stack(tuples(telling, telling, telling), axis=1), tame(sheet.draw, type, (40, 3))]
+    def add(draft: Draft) -> None:
+        lines = [np.stack(tuples(telling, telling, telling), axis=1), tame(draft.draw, type, (40, 3))]
         if owner not in ("reduce_sum", "reduce_product") or not type.is_float:
-            lines.append(spread(sheet.draw, type, (40, 3)))
+            lines.append(spread(draft.draw, type, (40, 3)))
         if type.is_float:
-            lines.append(sheet.draw.integers(-3, 3, (12, 3)) * type.normal_min / 4)
+            lines.append(draft.draw.integers(-3, 3, (12, 3)) * type.normal_min / 4)
         input = np.concatenate(lines)
         if owner == "reduce_sum" and not type.is_float:
             totals = input.cumsum(axis=1)
             input = input[((totals >= type.minimum) & (totals <= type.maximum)).all(axis=1)]
         if owner == "max_pool2d":
-            sheet.add(case.but(input=input.T[None, None], kernel=(1, 3)))
+            draft.add(case.but(input=input.T[None, None], kernel=(1, 3)))
         else:
-            sheet.add(case.but(input=input, axis=1))
+            draft.add(case.but(input=input, axis=1))
         if owner == "reduce_sum":  # long enough for a narrow accumulator to stop growing
-            sheet.add(case.shaped(1, 900).but(input=Of(positive)), "long")
+            draft.add(case.shaped(1, 900).but(input=Of(positive)), "long")
 
     yield valid(case, "values", "values", f"{WHY} Each comes first, last and between others.", add)
 

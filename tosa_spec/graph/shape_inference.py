@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from tosa_spec.graph.dynamic import with_sizes_filled
+from tosa_spec.graph.graph import Graph
 from tosa_spec.graph.model import Block, Node, TensorInfo
-from tosa_spec.graph.running import Graph
 from tosa_spec.graph.structure import CONSTANTS, Structure
 from tosa_spec.numerics import SHAPE
 from tosa_spec.ops import OPERATORS

@@ -7,11 +7,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from tosa_spec.compliance.verification import verify
 from tosa_spec.files import load
 from tosa_spec.graph import Graph, Limits, Result
 from tosa_spec.graph.limits import DEFAULT_LIMITS
 from tosa_spec.graph.structure import CONSTANTS
-from tosa_spec.graph.verification import verify
 from tosa_spec.numerics import Array
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict
 from tosa_spec.serialization.folder import OPEN, Folder
@@ -80,7 +80,7 @@ class Trial:
     def fresh_graph(self) -> Graph:
         """The graph, without the values that a run leaves in its variables."""
         if self.is_custom:
-            import_module("tosa_spec.vectors.custom")  # which registers the operator
+            import_module("tosa_spec.runner.custom_operator")  # which registers the operator
         self.graph.variables.clear()
         return self.graph
 

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from tosa_spec.debugging.explanation import Read, Terms
-from tosa_spec.debugging.page import place, shown
-from tosa_spec.debugging.recording import Number, Parameter, Recorder, plain, rebound, spelled
+from tosa_spec.debugging.explain.explanation import Read, Terms
+from tosa_spec.debugging.explain.recording import Number, Parameter, Recorder, plain, rebound, spelled
+from tosa_spec.debugging.presentation import place, shown
 from tosa_spec.numerics import INT48, Array, Type, convert, widen
 from tosa_spec.pseudocode import Rule, Tensor, Use, dft, first, reduce, total, window_maximum, window_total
 from tosa_spec.pseudocode.dot_product import PARTIAL_SUM, Accumulator

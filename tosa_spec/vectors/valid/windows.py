@@ -7,8 +7,8 @@ import numpy as np
 
 from tosa_spec.numerics import INT8, Array, Type
 from tosa_spec.pseudocode import Shape
-from tosa_spec.vectors.case import Case, Of
-from tosa_spec.vectors.draws import Draw, between, mixed, one_of, positive, tame
+from tosa_spec.vectors.building.case import Case, Of
+from tosa_spec.vectors.building.draws import Draw, between, mixed, one_of, positive, tame
 from tosa_spec.vectors.vector import Vector, valid
 
 # Along depth, height and width: input size, kernel size, padding before and after, stride and dilation.

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from tosa_spec.accuracy.data_sets import DATA_SETS, data_set
-from tosa_spec.vectors.case import Case
-from tosa_spec.vectors.sheet import Sheet
+from tosa_spec.vectors.building.case import Case
+from tosa_spec.vectors.building.draft import Draft
 from tosa_spec.vectors.vector import Vector, valid
 
 # Each gives the 1000 dot products that the statistics need, and little more.
@@ -23,10 +23,10 @@ SIZES: dict[str, dict[str, Any]] = {
 
 
 def data_sets(case: Case) -> Iterator[Vector]:
-    def add(sheet: Sheet) -> None:
+    def add(draft: Draft) -> None:
         sized = case.shaped(112, 3, 9).but(**SIZES[case.operator.owner])
         for S in DATA_SETS:
             each = sized.but(local_bound=S % 2 == 1, inverse=S % 3 == 2)
-            sheet.add(each.but(**data_set(sheet.use(each), S)), f"set{S}")
+            draft.add(each.but(**data_set(draft.use(each), S)), f"set{S}")
 
     yield valid(case, "data-sets", "dot-product", "The six data sets of Appendix A, a node for each.", add)

@@ -8,7 +8,7 @@ from tosa_spec.graph import Block, Node
 from tosa_spec.numerics import Type
 from tosa_spec.pseudocode import Layout, Operator, Row, Shape
 from tosa_spec.pseudocode.tables import fixed_type
-from tosa_spec.vectors.draws import Fill
+from tosa_spec.vectors.building.draws import Fill
 
 # No two that could be confused are equal.
 SIZES = {"N": 2, "ID": 3, "IH": 4, "IW": 5, "IC": 2, "OC": 3, "KD": 2, "KH": 2, "KW": 3, "BC": 1}

@@ -1,0 +1,1 @@
+"""Whether another implementation's results comply, and where they diverge."""

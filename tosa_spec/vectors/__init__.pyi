@@ -1,9 +1,0 @@
-from .digests import check as check
-from .runner import run_tests as run_tests
-from .runner.implementations import Command as Command
-from .runner.reports import Outcome as Outcome
-from .runner.reports import Summary as Summary
-from .suite import Example as Example
-from .suite import example as example
-from .suite import generate as generate
-from .vector import Vector as Vector

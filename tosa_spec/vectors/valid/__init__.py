@@ -1,0 +1,1 @@
+"""The vectors that have a result."""
