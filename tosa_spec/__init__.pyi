@@ -16,10 +16,10 @@ from .graph import Limits as Limits
 from .graph import Result as Result
 from .graph.shape_inference import with_input_shapes as with_input_shapes
 from .ops.custom_operators import register_custom as register_custom
-from .pseudocode.context import Variables as Variables
 from .pseudocode.rules import Finding as Finding
 from .pseudocode.rules import Rule as Rule
 from .pseudocode.rules import Verdict as Verdict
 from .pseudocode.rules import Violation as Violation
+from .pseudocode.state import Variables as Variables
 from .pseudocode.target import Target as Target
 from .refusal import Refusal as Refusal

@@ -11,13 +11,13 @@ from sphinx.application import Sphinx
 from book import ROOT
 from tosa_spec import tflite
 from tosa_spec.book_links import rule_address
+from tosa_spec.declaration.declaration import reached
 from tosa_spec.display.markup import code, paragraphs, table
 from tosa_spec.display.rules import rule_list, sentence
 from tosa_spec.display.sources import PRIMITIVES, source
 from tosa_spec.graph import GRAPH_RULES
 from tosa_spec.ops import GROUPS, OPERATORS
 from tosa_spec.pseudocode import Operator, Rule
-from tosa_spec.pseudocode.declaration import reached
 from tosa_spec.pseudocode.target import EXTENSIONS, PROFILES
 
 RULES = [*GRAPH_RULES, *(rule for operator in OPERATORS.values() for rule in operator.rules), *tflite.RULES]
@@ -69,7 +69,7 @@ def primitives(*modules: str) -> str:
     reach = {operator: reached(*operator.functions) for operator in OPERATORS.values()}
     sections = []
     for module in modules:
-        functions = [each for each in PRIMITIVES.values() if each.__module__ == f"tosa_spec.pseudocode.{module}"]
+        functions = [each for each in PRIMITIVES.values() if each.__module__.endswith(f".{module}")]
         for function in sorted(functions, key=lambda function: function.__code__.co_firstlineno):
             users = [operator for operator in reach if function in reach[operator]]
             used = f"Used by {_names(users) if len(users) <= MOST_USERS else f'{len(users)} operators'}."

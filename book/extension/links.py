@@ -16,10 +16,10 @@ from sphinx.util import logging
 
 from book.extension.inserts import RULES
 from tosa_spec.book_links import OPERATOR_PAGES, rule_page
+from tosa_spec.declaration.declaration import reached
 from tosa_spec.display.sources import PRIMITIVES, summary
 from tosa_spec.ops import OPERATORS
 from tosa_spec.pseudocode import Rule
-from tosa_spec.pseudocode.declaration import reached
 
 PRIMITIVES_PAGE = "book/primitives"
 OPERATOR_NAME = re.compile(rf"(?<![\w-])({'|'.join(OPERATORS)})(?![\w-])")

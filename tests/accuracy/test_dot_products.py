@@ -112,7 +112,7 @@ def toward_minus_infinity(bits):
 @pytest.mark.parametrize("S", range(6))
 def test_an_ordinary_accumulator_passes_each_data_set(S):
     trial = of_data_set(S, "matmul", normal("fp32", 1, 32, 40), normal("fp32", 1, 40, 32))
-    assert which_data_set(trial.use, trial.operands) == S
+    assert which_data_set(trial.call, trial.operands) == S
     assert trial.accepts(accumulated(trial, to_nearest))
 
 

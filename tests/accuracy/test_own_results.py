@@ -60,11 +60,11 @@ def test_on_any_bit_patterns(operator, types):
         if operator is ops.pow:
             inputs[0] = np.where(inputs[0] == 0, inputs[0].dtype.type(2), abs(inputs[0]))
         trial = Trial(operator.owner, *inputs, **attributes, **stated)
-        assert set(map(str, accuracy.judge(trial.use, trial.operands, trial.ours))) == {"complies"}
+        assert set(map(str, accuracy.judge(trial.call, trial.operands, trial.ours))) == {"complies"}
 
 
 @pytest.mark.parametrize("type", sorted(TYPES.keys() - {"shape", "int4", "int48"}))
 def test_a_tensor_of_rank_0(type):
     trial = Trial("identity", np.ones((), TYPES[type].dtype))
-    assert accuracy.judge(trial.use, trial.operands, trial.ours)[0].complies
+    assert accuracy.judge(trial.call, trial.operands, trial.ours)[0].complies
     assert trial.judge(np.zeros((), TYPES[type].dtype)).worst.element == {}

@@ -37,21 +37,23 @@ class Trial:
         self.graph = builder.build(*(made if isinstance(made, tuple) else [made]))
         seen = []
         assert self.graph.run(self.inputs, observer=seen.append).verdict == "valid"
-        self.use, self.operands, self.ours = seen[-1].use, seen[-1].inputs, seen[-1].outputs
+        self.call, self.operands, self.ours = seen[-1].call, seen[-1].inputs, seen[-1].outputs
 
     def allowed(self, index=0):
-        return accuracy.allowed(self.use, self.operands)[index]
+        return accuracy.allowed(self.call, self.operands)[index]
 
     def judge(self, values, index=0):
         name = self.graph.main.outputs[index]
         return tosa.verify(self.graph, self.inputs, {name: values}).judgements[name]
 
     def accepts(self, values):
-        return self.judge(values if hasattr(values, "dtype") else array(values, self.use.outputs[0].type.name)).complies
+        return self.judge(
+            values if hasattr(values, "dtype") else array(values, self.call.outputs[0].type.name)
+        ).complies
 
     def edge(self, side, index=0):
         """The last values inside the interval, on the side -1 or +1."""
-        allowed, type = self.allowed(index), self.use.outputs[index].type
+        allowed, type = self.allowed(index), self.call.outputs[index].type
         end = allowed.high if side > 0 else allowed.low
         nearest = convert(end if type.is_float else end.astype(np.int64), type)
         if not type.is_float:
@@ -67,4 +69,4 @@ class Trial:
 
 def of_data_set(S, op, *operands, **attributes):
     """A trial with the types and shapes of these operands, and the values of Appendix A."""
-    return Trial(op, *accuracy.data_set(Trial(op, *operands, **attributes).use, S).values(), **attributes)
+    return Trial(op, *accuracy.data_set(Trial(op, *operands, **attributes).call, S).values(), **attributes)

@@ -15,7 +15,7 @@ from tosa_spec.serialization.npy import write_npy
 class ArmsJudge:
     def __init__(self, arm, folder, trial, data_set=None, **dot_product_info):
         self.arm, self.folder, self.names = arm, folder, trial.graph.main.outputs
-        self.entry = accuracy.compliance(trial.use, trial.operands, data_set)
+        self.entry = accuracy.compliance(trial.call, trial.operands, data_set)
         self.entry.get("dot_product_info", {}).update(dot_product_info)
         meta = {"compliance": {"version": "1.0", "tensors": dict.fromkeys(self.names, self.entry)}}
         needs = {"profiles_supported": ["tosa-pro-fp"], "bounds_file_required": accuracy.needs_bounds(self.entry)}
@@ -102,7 +102,7 @@ def test_both_draw_the_line_at_the_same_place(arm, tmp_path, case):
 
 def with_errors(trial, units):
     """A result whose errors are so many times the unit of the dot-product check."""
-    allowed, ksb = trial.allowed(), accuracy.compliance(trial.use, trial.operands)["dot_product_info"]["ksb"]
+    allowed, ksb = trial.allowed(), accuracy.compliance(trial.call, trial.operands)["dot_product_info"]["ksb"]
     return (allowed.reference + units * (allowed.high - allowed.reference) / (2 * ksb)).astype(np.float32)
 
 

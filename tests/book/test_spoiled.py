@@ -11,7 +11,7 @@ from book import ROOT
 from tests.book.notebooks import cells, path_of
 from tosa_spec import vectors
 from tosa_spec.ops import OPERATORS
-from tosa_spec.pseudocode import Use
+from tosa_spec.pseudocode import CheckedCall
 
 
 def with_one_bit_flipped(tensor):
@@ -22,18 +22,18 @@ def with_one_bit_flipped(tensor):
 
 @pytest.mark.parametrize("name", OPERATORS)
 def test_one_wrong_bit_fails_the_last_cell(name, monkeypatch):
-    compute = Use.compute
+    compute = CheckedCall.compute
 
-    def spoiled(use, inputs, **context):
-        outputs = compute(use, inputs, **context)
-        if use.operator.name != name:
+    def spoiled(call, inputs, **context):
+        outputs = compute(call, inputs, **context)
+        if call.operator.name != name:
             return outputs
-        if not use.operator.outputs:  # its result is the variable's value
-            values, variable = context["variables"].values, use.attributes["name"]
+        if not call.operator.outputs:  # its result is the variable's value
+            values, variable = context["variables"].values, call.attributes["name"]
             values.update({key: with_one_bit_flipped(value) for key, value in values.items() if key == variable})
         return [*map(with_one_bit_flipped, outputs[:1]), *outputs[1:]]
 
-    monkeypatch.setattr(Use, "compute", spoiled)
+    monkeypatch.setattr(CheckedCall, "compute", spoiled)
     with pytest.raises(AssertionError, match=f"vectors for {name} have changed"):
         exec(cells(path_of(name.lower()), "code")[-1].source, {"vectors": vectors})
 

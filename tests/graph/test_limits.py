@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from tosa_spec import Builder, Limits, Refusal, Target, cli, files
+from tosa_spec.engine import deadline
 from tosa_spec.graph import Graph
-from tosa_spec.pseudocode import pace
 
 
 def ones(b, type, *shape):
@@ -52,19 +52,19 @@ def recursive(step, shape, calls):
 
 @pytest.mark.parametrize("body", [convolution, depthwise, average, phases, product])
 def test_an_operator_is_refused_by_its_pace_or_at_the_limit(body, monkeypatch):
-    monkeypatch.setattr(pace, "thread_time", count(step=100).__next__)  # so each part of the work seems to take 100 s
+    monkeypatch.setattr(deadline, "thread_time", count(step=100).__next__)  # so each part seems to take 100 s
     b = Builder()
     graph = b.build(body(b))
     with pytest.raises(Refusal, match="would take about"):
         graph.run()
-    monkeypatch.setattr(pace, "MARGIN", inf)
-    monkeypatch.setattr(pace, "monotonic", count(monotonic(), 100).__next__)
+    monkeypatch.setattr(deadline, "MARGIN", inf)
+    monkeypatch.setattr(deadline, "monotonic", count(monotonic(), 100).__next__)
     with pytest.raises(Refusal, match="had not ended after 600 s"):
         graph.run()
 
 
 def test_a_loop_is_refused_within_a_long_pass(monkeypatch):
-    monkeypatch.setattr(pace, "thread_time", count(step=100).__next__)
+    monkeypatch.setattr(deadline, "thread_time", count(step=100).__next__)
     cond, body, b = Builder(), Builder(), Builder()
     convolution(body)
     b.while_loop([], cond_graph=cond.build(cond.const(True)), body_graph=body.build())

@@ -78,7 +78,7 @@ def test_every_type_row_has_a_valid_vector(name):
     for vector in generated(name):
         if vector.verdict == "valid":
             plan = vector.graph.plan()
-            found |= {step.use.row for step in (*plan.steps, *plan.constant_steps) if step.node.op == name}
+            found |= {step.call.row for step in (*plan.steps, *plan.constant_steps) if step.node.op == name}
     assert [row.types for row in OPERATORS[name].rows if row not in found] == []
 
 
@@ -95,7 +95,7 @@ def test_every_row_has_every_mode_that_bears_on_it(name):
                 modes = {False}
             if types[0].name == "int48":
                 modes -= {"DOUBLE_ROUND", key == "scale32" or None}
-            assert {x.use.known[key] for x in computed if x.use.row is row} == modes, (key, row.types)
+            assert {x.call.known[key] for x in computed if x.call.row is row} == modes, (key, row.types)
 
 
 ANY_RANK = [
@@ -125,7 +125,7 @@ def test_every_float_row_meets_each_special_value(name):
     for row in OPERATORS[name].rows:
         type = next(type for variable, type in row.types.items() if variable != "index_t")
         if type.is_float:
-            values = np.concatenate([x.inputs[0].astype(float).ravel() for x in uses(name) if x.use.row is row])
+            values = np.concatenate([x.inputs[0].astype(float).ravel() for x in uses(name) if x.call.row is row])
             assert np.isnan(values).any() or name == "CAST"
             assert {np.inf, -np.inf} <= set(values) or not type.has_infinity
             assert (np.signbit(values) & (values == 0)).any()
@@ -171,7 +171,7 @@ def test_every_float_dot_product_has_the_six_data_sets():
         own = [vector for vector in generated(name) if vector.kind == "dot-product"]
         assert [vector.row for vector in own] == rows and set(rows) <= found.keys()
         for vector in own:
-            assert [which_data_set(x.use, x.inputs) for x in vector.computed] == list(range(6))
+            assert [which_data_set(x.call, x.inputs) for x in vector.computed] == list(range(6))
             assert min(x.outputs[0].size for x in vector.computed) >= 1000
 
 

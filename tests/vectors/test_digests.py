@@ -9,7 +9,7 @@ import pytest
 from numpy._core._multiarray_umath import __cpu_dispatch__
 
 from tosa_spec import vectors
-from tosa_spec.pseudocode import Tensor, Use
+from tosa_spec.pseudocode import CheckedCall, Tensor
 from tosa_spec.vectors import digests
 from tosa_spec.vectors.suite import OWNERS
 
@@ -41,19 +41,19 @@ def test_few_elements_are_too_near_a_tie_to_count(name):
 def test_another_library_may_differ_in_the_last_bits_of_float64(name, monkeypatch):
     from tosa_spec.numerics import convert
 
-    reference, compute, random = Use.reference, Use.compute, np.random.default_rng(0)
+    reference, compute, random = CheckedCall.reference, CheckedCall.compute, np.random.default_rng(0)
 
-    def disturbed(use, inputs):
+    def disturbed(call, inputs):
         noise = 2.0**-50 * random.choice((-1, 1))
-        return [tensor * (1 + noise) for tensor in reference(use, inputs)]
+        return [tensor * (1 + noise) for tensor in reference(call, inputs)]
 
-    def rounded(use, inputs, **context):
-        if not use.outputs[0].type.is_float:
-            return compute(use, inputs, **context)
-        return [Tensor(x.dims, convert(np.asarray(x.data), use.outputs[0].type)) for x in disturbed(use, inputs)]
+    def rounded(call, inputs, **context):
+        if not call.outputs[0].type.is_float:
+            return compute(call, inputs, **context)
+        return [Tensor(x.dims, convert(np.asarray(x.data), call.outputs[0].type)) for x in disturbed(call, inputs)]
 
-    monkeypatch.setattr(Use, "reference", disturbed)
-    monkeypatch.setattr(Use, "compute", rounded)
+    monkeypatch.setattr(CheckedCall, "reference", disturbed)
+    monkeypatch.setattr(CheckedCall, "compute", rounded)
     vectors.check(name)
 
 

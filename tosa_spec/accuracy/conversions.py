@@ -8,7 +8,7 @@ import numpy as np
 from tosa_spec.accuracy.intervals import FLUSHABLE, Allowed, Floats, epsilon, ulp, within
 from tosa_spec.accuracy.requirements import Requirement, Terms
 from tosa_spec.numerics import FP32, Array, Type
-from tosa_spec.pseudocode import Use
+from tosa_spec.pseudocode import CheckedCall
 
 
 def float_to_float(ref: Floats, type: Type) -> Allowed:
@@ -41,8 +41,8 @@ class Cast(Requirement):
     def functions(self) -> tuple[Callable[..., Any], ...]:
         return Cast.allowed, float_to_float
 
-    def terms(self, use: Use, inputs: Sequence[Array]) -> list[Terms]:
-        return [terms | {"in_t": use.types["in_t"]} for terms in super().terms(use, inputs)]
+    def terms(self, call: CheckedCall, inputs: Sequence[Array]) -> list[Terms]:
+        return [terms | {"in_t": call.types["in_t"]} for terms in super().terms(call, inputs)]
 
     def allowed(self, ref: Floats, in_t: Type, type: Type) -> Allowed:
         return float_to_float(ref, type) if in_t.is_float else within(ref, 0.5 * ulp(ref, type), type)
@@ -58,15 +58,15 @@ class InexactRound(Requirement):
             r" $0.5 + (3|r| + |r + z|)\,2^{-24}$, where $r$ is the scaled input and $z$ the output's zero point."
         )
 
-    def terms(self, use: Use, inputs: Sequence[Array]) -> list[Terms]:
-        use.reference(inputs)  # for its REQUIREs
+    def terms(self, call: CheckedCall, inputs: Sequence[Array]) -> list[Terms]:
+        call.reference(inputs)  # for its REQUIREs
         x, multiplier, shift, input_zp, output_zp = inputs
-        if use.known["input_unsigned"]:
+        if call.known["input_unsigned"]:
             x, input_zp = _unsigned(x), _unsigned(input_zp)
-        type = use.types["out_t"]
-        limits = (0, type.maximum_unsigned) if use.known["output_unsigned"] else (type.minimum, type.maximum)
+        type = call.types["out_t"]
+        limits = (0, type.maximum_unsigned) if call.known["output_unsigned"] else (type.minimum, type.maximum)
         scale = np.ldexp(multiplier.astype(np.float64), -shift.astype(np.int32)).squeeze()
-        zero_points = {"input_zp": input_zp.item(), "output_zp": self.read(use, output_zp).item()}
+        zero_points = {"input_zp": input_zp.item(), "output_zp": self.read(call, output_zp).item()}
         return [{"x": x, "scale": scale, "limits": limits, "type": type, **zero_points}]
 
     def allowed(self, x: Floats, scale: Floats, input_zp: int, output_zp: int, limits: tuple[int, int]) -> Allowed:
@@ -76,8 +76,8 @@ class InexactRound(Requirement):
         error = 0.5 + (3 * abs(scaled) + abs(ref)) * epsilon(FP32) / 2
         return Allowed(*(np.clip(value, *limits) for value in (ref, np.ceil(ref - error), np.floor(ref + error))))
 
-    def read(self, use: Use, output: Array) -> Array:
-        return _unsigned(output) if use.known["output_unsigned"] else output
+    def read(self, call: CheckedCall, output: Array) -> Array:
+        return _unsigned(output) if call.known["output_unsigned"] else output
 
 
 def _unsigned(values: Array) -> Array:

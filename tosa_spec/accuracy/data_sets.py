@@ -8,7 +8,7 @@ import numpy as np
 from tosa_spec.accuracy.intervals import spacing
 from tosa_spec.accuracy.requirements import output_layout, output_type
 from tosa_spec.numerics import Array, Type, convert
-from tosa_spec.pseudocode import Use
+from tosa_spec.pseudocode import CheckedCall
 
 DATA_SETS = range(6)
 MIN_DOT_PRODUCTS = 1000  # with fewer, the statistics mean too little
@@ -65,53 +65,55 @@ def _exp(x: Array) -> Array:
     return total
 
 
-def kernel(use: Use, name: str) -> dict[int, int]:
+def kernel(call: CheckedCall, name: str) -> dict[int, int]:
     """The kernel's size along each axis of an operand that a dot product runs over."""
-    layout = use.known[name]
-    if "axis" in use.known:
-        return {use.known["axis"]: layout.shape[use.known["axis"]]}
-    if "kernel" in use.known:
-        return dict(enumerate(use.known["kernel"], 1))
-    if "weight" in use.known:
-        weight, taps = use.known["weight"], {"ID": "KD", "IH": "KH", "IW": "KW"}
+    layout = call.known[name]
+    if "axis" in call.known:
+        return {call.known["axis"]: layout.shape[call.known["axis"]]}
+    if "kernel" in call.known:
+        return dict(enumerate(call.known["kernel"], 1))
+    if "weight" in call.known:
+        weight, taps = call.known["weight"], {"ID": "KD", "IH": "KH", "IW": "KW"}
         dims = [taps.get(dim, dim) for dim in layout.dims]
         return {axis: weight[dim] for axis, dim in enumerate(dims) if dim in ("KD", "KH", "KW", "IC")}
     summed = ("C",) if "C" in layout.dims else ("H", "W")
     return {axis: layout[dim] for axis, dim in enumerate(layout.dims) if dim in summed}
 
 
-def kernel_size(use: Use) -> int:
+def kernel_size(call: CheckedCall) -> int:
     """KS: how many products each sum has. A complex input has two for each element."""
-    return prod(kernel(use, next(iter(use.operator.inputs))).values()) * (2 if "input_imag" in use.known else 1)
+    return prod(kernel(call, next(iter(call.operator.inputs))).values()) * (2 if "input_imag" in call.known else 1)
 
 
-def operand(use: Use, S: int, name: str) -> Array:
+def operand(call: CheckedCall, S: int, name: str) -> Array:
     """One input tensor of data set S."""
-    layout, sizes = use.known[name], kernel(use, name)
-    if "kernel" in use.known:
+    layout, sizes = call.known[name], kernel(call, name)
+    if "kernel" in call.known:
         sizes[3] = layout["C"]  # the appendix counts a pool's channels in k, though not in KS
     k, indices = np.zeros(layout.shape, np.int64), np.indices(layout.shape, sparse=True)
     for axis, size in sizes.items():
         k = k * size + indices[axis] % size
     p = {"weight": 1, "B": 1, "bias": 2}.get(name, 0)
-    B = bound(use.inputs[0].type, output_type(use.types))
-    return convert(fp_data(S, kernel_size(use), p, k, B, start=k.size if name == "input_imag" else 0), layout.type)
+    B = bound(call.inputs[0].type, output_type(call.types))
+    return convert(fp_data(S, kernel_size(call), p, k, B, start=k.size if name == "input_imag" else 0), layout.type)
 
 
-def data_set(use: Use, S: int) -> dict[str, Array]:
+def data_set(call: CheckedCall, S: int) -> dict[str, Array]:
     """Every input tensor of data set S, by name."""
-    return {name: operand(use, S, name) for name, argument in use.operator.inputs.items() if argument.kind == "tensor"}
+    return {
+        name: operand(call, S, name) for name, argument in call.operator.inputs.items() if argument.kind == "tensor"
+    }
 
 
-def which_data_set(use: Use, inputs: Sequence[Array]) -> int | None:
+def which_data_set(call: CheckedCall, inputs: Sequence[Array]) -> int | None:
     """S, if the inputs are those of data set S at a size for which the appendix makes its demand."""
-    counted = use.inputs[0].shape if "input_real" in use.known else output_layout(use).shape
+    counted = call.inputs[0].shape if "input_real" in call.known else output_layout(call).shape
     if prod(counted) < MIN_DOT_PRODUCTS:
         return None
-    arguments = zip(use.operator.inputs.items(), inputs, strict=True)
+    arguments = zip(call.operator.inputs.items(), inputs, strict=True)
     given = {name: values for (name, argument), values in arguments if argument.kind == "tensor"}
     for S in DATA_SETS:
-        if all(_alike(values, operand(use, S, name), use.known[name].type) for name, values in given.items()):
+        if all(_alike(values, operand(call, S, name), call.known[name].type) for name, values in given.items()):
             return S
     return None
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from tosa_spec.accuracy.intervals import FLUSHABLE
 from tosa_spec.accuracy.requirements import EXACT, requirement
+from tosa_spec.declaration.declaration import Declaration
 from tosa_spec.numerics import Type
-from tosa_spec.pseudocode.declaration import Declaration
 
 
 def describe(operator: Declaration, types: Mapping[str, Type] | None = None) -> str:

@@ -10,7 +10,7 @@ from tosa_spec.accuracy.data_sets import kernel_size, which_data_set
 from tosa_spec.accuracy.intervals import Allowed, Floats, epsilon, ulp
 from tosa_spec.accuracy.requirements import Requirement, Terms, output_layout, output_type
 from tosa_spec.numerics import Array, Type, widen
-from tosa_spec.pseudocode import Use
+from tosa_spec.pseudocode import CheckedCall
 
 
 def error_unit(bound: Floats, ksb: int, type: Type) -> Floats:
@@ -47,39 +47,39 @@ class DotProduct(Requirement):
     def functions(self) -> tuple[Callable[..., Any], ...]:
         return dot_product_interval, error_unit, DotProduct.ksb, type(self).bounds
 
-    def ksb(self, use: Use, inputs: Sequence[Array]) -> int:
+    def ksb(self, call: CheckedCall, inputs: Sequence[Array]) -> int:
         """The roundings allowed for: fewer if the accumulator is wider than the output, one more for a bias."""
-        out_t = output_type(use.types)
-        extra_bits = use.types.get("acc_t", out_t).normal_frac - out_t.normal_frac
-        has_bias = "bias" in use.operator.inputs and bool(widen(inputs[2]).any())
-        return ceil(kernel_size(use) / sqrt(2**extra_bits)) + has_bias
+        out_t = output_type(call.types)
+        extra_bits = call.types.get("acc_t", out_t).normal_frac - out_t.normal_frac
+        has_bias = "bias" in call.operator.inputs and bool(widen(inputs[2]).any())
+        return ceil(kernel_size(call) / sqrt(2**extra_bits)) + has_bias
 
-    def bounds(self, use: Use, inputs: Sequence[Array]) -> list[Array]:
+    def bounds(self, call: CheckedCall, inputs: Sequence[Array]) -> list[Array]:
         """The operator's own result for the magnitudes of its operands."""
-        magnitudes = operand_magnitudes(use, inputs)
-        (bound,) = (output.data for output in use.reference(magnitudes))
-        if "weight" in use.operator.inputs:
+        magnitudes = operand_magnitudes(call, inputs)
+        (bound,) = (output.data for output in call.reference(magnitudes))
+        if "weight" in call.operator.inputs:
             # Padding may be multiplied or skipped, so a filter that holds an infinity may give NaN anywhere.
-            dims = use.operator.inputs["weight"].dims or ()
+            dims = call.operator.inputs["weight"].dims or ()
             taps = tuple(axis for axis, dim in enumerate(dims) if dim in ("KD", "KH", "KW", "IC"))
             bound += 0 * magnitudes[1].max(taps).ravel()
         return [bound]
 
-    def terms(self, use: Use, inputs: Sequence[Array]) -> list[Terms]:
-        pairs = zip(super().terms(use, inputs), self.bounds(use, inputs), strict=True)
-        return [terms | {"bound": bound, "ksb": self.ksb(use, inputs)} for terms, bound in pairs]
+    def terms(self, call: CheckedCall, inputs: Sequence[Array]) -> list[Terms]:
+        pairs = zip(super().terms(call, inputs), self.bounds(call, inputs), strict=True)
+        return [terms | {"bound": bound, "ksb": self.ksb(call, inputs)} for terms, bound in pairs]
 
     def allowed(self, ref: Floats, bound: Floats, ksb: int, type: Type) -> Allowed:
         return dot_product_interval(ref, bound, ksb, type)
 
-    def overall(self, use: Use, inputs: Sequence[Array], terms: Terms, output: Array) -> dict[str, str]:
+    def overall(self, call: CheckedCall, inputs: Sequence[Array], terms: Terms, output: Array) -> dict[str, str]:
         total = squares = 0.0
         for block, part in self.in_blocks(terms, output.shape):
             errors = (widen(output[block]) - part["ref"]) / error_unit(part["bound"], part["ksb"], part["type"])
             total, squares = total + np.nansum(errors), squares + np.nansum(errors**2)
         excess = squares / output.size / variance_limit(terms["ksb"])
         bias = abs(total) / bias_limit(terms["ksb"], output.size)
-        S = which_data_set(use, inputs) if max(excess, bias) > 1 else None
+        S = which_data_set(call, inputs) if max(excess, bias) > 1 else None
         if S is not None and excess > 1:
             return {"reason": f"on data set {S} the errors' variance is {excess:.3g} times the limit"}
         if S in (3, 4, 5) and bias > 1:
@@ -90,28 +90,28 @@ class DotProduct(Requirement):
         return {}
 
 
-def operand_magnitudes(use: Use, inputs: Sequence[Array]) -> list[Array]:
+def operand_magnitudes(call: CheckedCall, inputs: Sequence[Array]) -> list[Array]:
     """Without `local_bound`, every input element counts as the largest, which admits Winograd and FFT methods."""
-    floor = use.inputs[0].type.normal_min
-    arguments = use.operator.inputs.values()
+    floor = call.inputs[0].type.normal_min
+    arguments = call.operator.inputs.values()
     magnitudes = [
         np.maximum(abs(widen(values)), floor) if argument.kind == "tensor" else values
         for argument, values in zip(arguments, inputs, strict=True)
     ]
-    if not use.known.get("local_bound", True):
+    if not call.known.get("local_bound", True):
         magnitudes[0].fill(magnitudes[0].max())
     return magnitudes
 
 
 class FourierTransform(DotProduct):
-    def bounds(self, use: Use, inputs: Sequence[Array]) -> list[Array]:
+    def bounds(self, call: CheckedCall, inputs: Sequence[Array]) -> list[Array]:
         """Each output is a dot product with cosines and sines, and its bound is one with their magnitudes."""
-        floor = use.inputs[0].type.normal_min
+        floor = call.inputs[0].type.normal_min
         parts = [np.maximum(abs(part.astype(np.float64)), floor) for part in inputs]
         H, W = inputs[0].shape[1:]
-        oy, ox = np.ogrid[:H, : output_layout(use).shape[-1]]
+        oy, ox = np.ogrid[:H, : output_layout(call).shape[-1]]
         periods = np.maximum(H // np.gcd(oy, H), W // np.gcd(ox, W))  # how many different angles each output has
-        if use.known["local_bound"]:
+        if call.known["local_bound"]:
             sums = [_weighted_sums(part, ox.size) for part in parts]
             total = sum(part.sum((1, 2), keepdims=True) for part in parts)
         else:

@@ -12,9 +12,9 @@ import numpy as np
 
 from tosa_spec.accuracy.intervals import Allowed, Floats, epsilon, fixed, ulp, within
 from tosa_spec.accuracy.requirements import Requirement, Terms, by_type, with_table
+from tosa_spec.declaration.declaration import parameters
 from tosa_spec.numerics import FP32, Array, Type, widen
-from tosa_spec.pseudocode import Use
-from tosa_spec.pseudocode.declaration import parameters
+from tosa_spec.pseudocode import CheckedCall
 
 TABLE_TEXT = " The results for zeros and infinities are exact, signs included."
 
@@ -132,11 +132,11 @@ def largest_magnitude(values: Array) -> float:
 
 
 class PowBound(ErrorBound):
-    def terms(self, use: Use, inputs: Sequence[Array]) -> list[Terms]:
+    def terms(self, call: CheckedCall, inputs: Sequence[Array]) -> list[Terms]:
         # Flushing a subnormal can make 0 ** 0 of a valid pair, and the operator would stop there.
         x, y = inputs
         undefined = (widen(x) == 0) & (widen(y) <= 0)
-        (terms,) = super().terms(use, [np.where(undefined, 1, widen(x)) if undefined.any() else x, y])
+        (terms,) = super().terms(call, [np.where(undefined, 1, widen(x)) if undefined.any() else x, y])
         return [terms | {"x": x}]
 
     def allowed(self, **terms: Any) -> Allowed:
@@ -146,13 +146,13 @@ class PowBound(ErrorBound):
 
 
 class ProductBound(ErrorBound):
-    def terms(self, use: Use, inputs: Sequence[Array]) -> list[Terms]:
-        return [terms | {"n": inputs[0].shape[use.attributes["axis"]]} for terms in super().terms(use, inputs)]
+    def terms(self, call: CheckedCall, inputs: Sequence[Array]) -> list[Terms]:
+        return [terms | {"n": inputs[0].shape[call.attributes["axis"]]} for terms in super().terms(call, inputs)]
 
 
 class ResizeBound(ErrorBound):
-    def terms(self, use: Use, inputs: Sequence[Array]) -> list[Terms]:
-        return [terms | {"largest": largest_magnitude(inputs[0])} for terms in super().terms(use, inputs)]
+    def terms(self, call: CheckedCall, inputs: Sequence[Array]) -> list[Terms]:
+        return [terms | {"largest": largest_magnitude(inputs[0])} for terms in super().terms(call, inputs)]
 
 
 EXP_BOUND = ErrorBound(exp_error, r"(b + 2|x|)\,|r|\,\epsilon", table=True)

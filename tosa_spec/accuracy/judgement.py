@@ -9,11 +9,11 @@ import numpy as np
 
 from tosa_spec.accuracy.intervals import Allowed, flushed, spacing
 from tosa_spec.accuracy.requirements import Requirement, Terms, requirement_of
+from tosa_spec.declaration.binding import bind
+from tosa_spec.engine.elementwise.values import element
 from tosa_spec.numerics import Array, Type
-from tosa_spec.pseudocode import DEFAULT_TARGET, Operator, Use, Violation
-from tosa_spec.pseudocode.binding import bind
+from tosa_spec.pseudocode import DEFAULT_TARGET, CheckedCall, Operator, Violation
 from tosa_spec.pseudocode.tensors import Shape, numbered_dims
-from tosa_spec.pseudocode.values import element
 
 
 @dataclass(frozen=True)
@@ -73,35 +73,37 @@ class Judgement:
         return found | {"message": str(self)}
 
 
-def judge(use: Use, inputs: Sequence[Array], outputs: Sequence[Array | None]) -> list[Judgement]:
+def judge(call: CheckedCall, inputs: Sequence[Array], outputs: Sequence[Array | None]) -> list[Judgement]:
     """Judge each output, given the inputs that it was computed from. An output that is None is not looked at."""
-    kept = _judge(use, inputs, inputs, outputs)
+    kept = _judge(call, inputs, inputs, outputs)
     if all(judgement.complies for judgement in kept):
         return kept
-    without = without_subnormals(use, inputs)
+    without = without_subnormals(call, inputs)
     if all(a is b for a, b in zip(inputs, without, strict=True)):
         return kept
-    readings = {"kept": kept, "flushed": _judge(use, inputs, without, outputs)}
+    readings = {"kept": kept, "flushed": _judge(call, inputs, without, outputs)}
     nearest = min(readings, key=lambda name: sum(x.outside + (not x.complies) for x in readings[name]))
     note = f"Subnormal inputs must be all kept or all flushed; this is with them {nearest}."
     return [judgement if judgement.complies else replace(judgement, note=note) for judgement in readings[nearest]]
 
 
-def without_subnormals(use: Use, inputs: Sequence[Array]) -> list[Array]:
-    return [flushed(values, operand.type) for values, operand in zip(inputs, use.inputs, strict=True)]
+def without_subnormals(call: CheckedCall, inputs: Sequence[Array]) -> list[Array]:
+    return [flushed(values, operand.type) for values, operand in zip(inputs, call.inputs, strict=True)]
 
 
 @np.errstate(all="ignore")
-def _judge(use: Use, given: Sequence[Array], seen: Sequence[Array], outputs: Sequence[Array | None]) -> list[Judgement]:
-    rule, judgements = requirement_of(use), []
-    for terms, output, layout in zip(rule.terms(use, seen), outputs, use.outputs or (), strict=True):
+def _judge(
+    call: CheckedCall, given: Sequence[Array], seen: Sequence[Array], outputs: Sequence[Array | None]
+) -> list[Judgement]:
+    rule, judgements = requirement_of(call), []
+    for terms, output, layout in zip(rule.terms(call, seen), outputs, call.outputs or (), strict=True):
         if output is None:
             judgements.append(Judgement(0))
         elif output.shape != layout.shape:
             judgements.append(wrong_shape(layout.shape, output))
         else:
-            judgement = _each_element(rule, terms, rule.read(use, output), output_dims(use, output.ndim))
-            overall = rule.overall(use, given, terms, output) if judgement.complies else {}
+            judgement = _each_element(rule, terms, rule.read(call, output), output_dims(call, output.ndim))
+            overall = rule.overall(call, given, terms, output) if judgement.complies else {}
             judgements.append(replace(judgement, reason=overall.get("reason"), note=overall.get("note")))
     return judgements
 
@@ -110,8 +112,8 @@ def wrong_shape(shape: Shape, output: Array) -> Judgement:
     return Judgement(output.size, reason=f"expected shape {list(shape)}, found {list(output.shape)}")
 
 
-def output_dims(use: Use, rank: int) -> tuple[str, ...]:
-    return next(iter(use.operator.outputs.values())).dims or numbered_dims(rank)
+def output_dims(call: CheckedCall, rank: int) -> tuple[str, ...]:
+    return next(iter(call.operator.outputs.values())).dims or numbered_dims(rank)
 
 
 def _each_element(rule: Requirement, terms: Terms, output: Array, dims: Sequence[str]) -> Judgement:
@@ -148,10 +150,10 @@ def worst_of(
 
 
 @np.errstate(all="ignore")
-def allowed(use: Use, inputs: Sequence[Array]) -> list[Allowed]:
+def allowed(call: CheckedCall, inputs: Sequence[Array]) -> list[Allowed]:
     """What each element of each output may be, if subnormal inputs are kept."""
-    rule, found = requirement_of(use), []
-    for terms, layout in zip(rule.terms(use, inputs), use.outputs or (), strict=True):
+    rule, found = requirement_of(call), []
+    for terms, layout in zip(rule.terms(call, inputs), call.outputs or (), strict=True):
         names = [field.name for field in fields(Allowed)]
         whole = {name: np.empty(layout.shape, np.float64 if at < 3 else bool) for at, name in enumerate(names)}
         for block, part in rule.in_blocks(terms, layout.shape):
@@ -164,7 +166,7 @@ def allowed(use: Use, inputs: Sequence[Array]) -> list[Allowed]:
 def allowed_for(operator: Operator, /, *inputs: Any, **keywords: Any) -> Any:
     """`allowed` for the arguments of a direct call: `allowed_for(ops.exp, x)`."""
     bound = bind(operator, inputs, keywords)
-    use = Use(operator, bound.inputs, bound.outputs, bound.attributes, DEFAULT_TARGET)
-    if use.findings:
-        raise Violation(*use.findings)
-    return operator.returned(allowed(use, [np.asarray(operand.data) for operand in bound.inputs]))
+    call = CheckedCall(operator, bound.inputs, bound.outputs, bound.attributes, DEFAULT_TARGET)
+    if call.findings:
+        raise Violation(*call.findings)
+    return operator.returned(allowed(call, [np.asarray(operand.data) for operand in bound.inputs]))

@@ -9,13 +9,13 @@ from tosa_spec.accuracy.conversions import CAST_ROUNDING, INEXACT_ROUND
 from tosa_spec.accuracy.dot_products import DotProduct, variance_limit
 from tosa_spec.accuracy.requirements import Requirement, output_layout, requirement_of
 from tosa_spec.numerics import Array, Type
-from tosa_spec.pseudocode import Use
+from tosa_spec.pseudocode import CheckedCall
 
 
-def compliance(use: Use, inputs: Sequence[Array], data_set: int | None = None) -> dict[str, Any]:
+def compliance(call: CheckedCall, inputs: Sequence[Array], data_set: int | None = None) -> dict[str, Any]:
     """The entry of meta.compliance.tensors for an output. `data_set` is S if the inputs come from Appendix A."""
-    output = output_layout(use)
-    mode, info = _mode(use, inputs, output.type, data_set)
+    output = output_layout(call)
+    mode, info = _mode(call, inputs, output.type, data_set)
     entry = {"mode": mode, "data_type": output.type.name.upper(), "shape": list(output.shape)}
     return entry | ({f"{mode.lower()}_info": info} if info else {})
 
@@ -25,20 +25,20 @@ def needs_bounds(entry: Mapping[str, Any]) -> bool:
     return entry["mode"] in ("DOT_PRODUCT", "ABS_ERROR", "RESCALE_INEXACT", "PRECOMPUTED", "FP_SPECIAL")
 
 
-def _mode(use: Use, inputs: Sequence[Array], type: Type, data_set: int | None) -> tuple[str, dict[str, Any]]:
-    rule = requirement_of(use)
+def _mode(call: CheckedCall, inputs: Sequence[Array], type: Type, data_set: int | None) -> tuple[str, dict[str, Any]]:
+    rule = requirement_of(call)
     if isinstance(rule, DotProduct):
-        ksb = rule.ksb(use, inputs)
+        ksb = rule.ksb(call, inputs)
         limits = {"ksb": ksb, "abs_bound": 2 * ksb, "variance_error_bound": variance_limit(ksb)}
         return "DOT_PRODUCT", {"s": -1 if data_set is None else data_set, **limits}
     if isinstance(rule, bounds.Ulps) and rule.count:
         return "ULP", {"ulp": rule.count}
     if rule is CAST_ROUNDING:
-        return "ULP", {"ulp": 0.5, "ulp_lower": 1.0} if use.types["in_t"].is_float else {"ulp": 0.5}
+        return "ULP", {"ulp": 0.5, "ulp_lower": 1.0} if call.types["in_t"].is_float else {"ulp": 0.5}
     if rule is INEXACT_ROUND:
-        return "RESCALE_INEXACT", {"unsigned_data": use.known["output_unsigned"]}
+        return "RESCALE_INEXACT", {"unsigned_data": call.known["output_unsigned"]}
     if rule is bounds.PRODUCT_BOUND:
-        return "REDUCE_PRODUCT", {"n": inputs[0].shape[use.known["axis"]]}
+        return "REDUCE_PRODUCT", {"n": inputs[0].shape[call.known["axis"]]}
     if rule is bounds.RESIZE_BOUND:
         largest = bounds.largest_magnitude(inputs[0])
         return "MAX_RELATIVE", {

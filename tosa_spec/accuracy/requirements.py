@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tosa_spec.accuracy.intervals import Allowed, Floats, fixed, within
+from tosa_spec.declaration.declaration import Declaration, parameters
 from tosa_spec.numerics import Array, Type
-from tosa_spec.pseudocode import Layout, Use
-from tosa_spec.pseudocode.declaration import Declaration, parameters
+from tosa_spec.pseudocode import CheckedCall, Layout
 from tosa_spec.pseudocode.tensors import Shape, blocks
 
 # What one output's intervals are made from, by name. An array among them broadcasts to the output's shape.
@@ -38,10 +38,10 @@ class Requirement:
         """The code that states it."""
         return (type(self).allowed,)
 
-    def terms(self, use: Use, inputs: Sequence[Array]) -> list[Terms]:
+    def terms(self, call: CheckedCall, inputs: Sequence[Array]) -> list[Terms]:
         """For each output: `ref`, the operator's own result left in float64; its `type`; and the inputs `x` and `y`."""
         operands = dict(zip("xy", inputs, strict=False))
-        pairs = zip(use.reference(inputs), use.outputs or (), strict=True)
+        pairs = zip(call.reference(inputs), call.outputs or (), strict=True)
         return [{"ref": ref.data, "type": output.type, **operands} for ref, output in pairs]
 
     allowed: Callable[..., Allowed]
@@ -51,11 +51,11 @@ class Requirement:
         """The terms that `allowed` takes."""
         return list(parameters(type(self).allowed))[1:]
 
-    def read(self, use: Use, output: Array) -> Array:
+    def read(self, call: CheckedCall, output: Array) -> Array:
         """The numbers that an output's bits stand for."""
         return output
 
-    def overall(self, use: Use, inputs: Sequence[Array], terms: Terms, output: Array) -> dict[str, str]:
+    def overall(self, call: CheckedCall, inputs: Sequence[Array], terms: Terms, output: Array) -> dict[str, str]:
         """For an output whose every element is allowed: a `reason` why it fails as a whole, or a `note` of doubt."""
         return {}
 
@@ -88,9 +88,9 @@ def output_type(types: Mapping[str, Type]) -> Type:
     return types["out_t"] if "out_t" in types else types["in_out_t"]
 
 
-def output_layout(use: Use) -> Layout:
+def output_layout(call: CheckedCall) -> Layout:
     """That of the first output. A second has the same."""
-    return next(iter(use.outputs or ()))
+    return next(iter(call.outputs or ()))
 
 
 def requirement(operator: Declaration) -> Requirement:
@@ -98,15 +98,15 @@ def requirement(operator: Declaration) -> Requirement:
     return operator.accuracy if isinstance(operator.accuracy, Requirement) else EXACT
 
 
-def requirement_of(use: Use) -> Requirement:
+def requirement_of(call: CheckedCall) -> Requirement:
     """The requirement that holds for the types and attributes of one use."""
-    named = requirement(use.operator)
-    return named if named is not EXACT and named.applies(use.types, use.attributes) else EXACT
+    named = requirement(call.operator)
+    return named if named is not EXACT and named.applies(call.types, call.attributes) else EXACT
 
 
-def is_exact(use: Use) -> bool:
+def is_exact(call: CheckedCall) -> bool:
     """Whether the operator rounds nothing. A float result may still be flushed."""
-    return requirement_of(use).exact
+    return requirement_of(call).exact
 
 
 def by_type(rows: Sequence[Mapping[str, Type]], value: Callable[[Type], object]) -> str:

@@ -7,8 +7,8 @@ import click
 
 from tosa_spec.cli.options import json_option
 from tosa_spec.cli.printing import echo, echo_json, echo_table
+from tosa_spec.declaration.arguments import Argument
 from tosa_spec.ops import GROUPS, OPERATORS
-from tosa_spec.pseudocode.arguments import Argument
 
 
 @click.command()

@@ -12,7 +12,7 @@ from tosa_spec.accuracy.judgement import output_dims, without_subnormals, worst_
 from tosa_spec.compliance.simulations import is_opaque
 from tosa_spec.graph.execution import Computed
 from tosa_spec.numerics import Array, Type
-from tosa_spec.pseudocode import Layout, Operand, Use
+from tosa_spec.pseudocode import CheckedCall, Layout, Operand
 
 
 class Doubt(IntEnum):
@@ -27,17 +27,17 @@ class Doubt(IntEnum):
 class LastStep:
     """The operator that makes an output, with its inputs in one run."""
 
-    use: Use
+    call: CheckedCall
     inputs: Sequence[Array]
     index: int  # of the output, among the operator's
     doubt: Doubt  # about the inputs
 
     def judge(self, values: Array) -> Judgement:
-        outputs = [values if at == self.index else None for at in range(len(self.use.outputs or ()))]
-        return accuracy.judge(self.use, self.inputs, outputs)[self.index]
+        outputs = [values if at == self.index else None for at in range(len(self.call.outputs or ()))]
+        return accuracy.judge(self.call, self.inputs, outputs)[self.index]
 
     def flushed(self) -> "LastStep":
-        return replace(self, inputs=without_subnormals(self.use, self.inputs))
+        return replace(self, inputs=without_subnormals(self.call, self.inputs))
 
 
 @dataclass
@@ -52,16 +52,16 @@ class Watch:
     inexact: int = 0  # and how many of those round
 
     def observe(self, computed: Computed) -> None:
-        use, node = computed.use, computed.node
-        floats = any(type.is_float for type in use.types.values())
-        own = Doubt.ROUNDING if not accuracy.is_exact(use) else Doubt.ZEROS if floats else Doubt.NONE
+        call, node = computed.call, computed.node
+        floats = any(type.is_float for type in call.types.values())
+        own = Doubt.ROUNDING if not accuracy.is_exact(call) else Doubt.ZEROS if floats else Doubt.NONE
         if computed.depth == 0:
-            doubts = [self.anywhere] if is_opaque(use) else [self.doubts.get(name, Doubt.NONE) for name in node.inputs]
+            doubts = [self.anywhere] if is_opaque(call) else [self.doubts.get(name, Doubt.NONE) for name in node.inputs]
             doubt = max(doubts, default=Doubt.NONE)
             for index, name in enumerate(node.outputs):
                 self.doubts[name] = max(doubt, own)
-                if name in self.names and not is_opaque(use):
-                    self.steps[name] = LastStep(use, computed.inputs, index, doubt)
+                if name in self.names and not is_opaque(call):
+                    self.steps[name] = LastStep(call, computed.inputs, index, doubt)
         self.results += 1
         self.inexact += own == Doubt.ROUNDING
         self.anywhere = max(self.anywhere, own)
@@ -72,7 +72,7 @@ class Watch:
         for name in (self.names & outputs.keys()) - self.steps.keys():
             # An input, a constant, a variable or the result of a sub-graph is passed on as if by IDENTITY.
             values, type = outputs[name]
-            identity = Use(ops.identity, [Operand(type, values.shape)], [Layout(type, values.shape)], {})
+            identity = CheckedCall(ops.identity, [Operand(type, values.shape)], [Layout(type, values.shape)], {})
             self.steps[name] = LastStep(identity, [values], 0, self.doubts.get(name, Doubt.NONE))
 
 
@@ -86,10 +86,10 @@ class Envelope:
 
     def widen(self, step: LastStep, between: bool) -> bool:
         """Take in one more run, and say whether every element is now covered."""
-        allowed, values = accuracy.allowed(step.use, step.inputs)[step.index], self._values(step)
+        allowed, values = accuracy.allowed(step.call, step.inputs)[step.index], self._values(step)
         self.covered |= allowed.contains(values)
         # An index is not possible just because it lies between two that are.
-        if between and step.use.operator is not ops.argmax:
+        if between and step.call.operator is not ops.argmax:
             span = allowed if self.span is None else self.span[1]
             span = Allowed(span.reference, np.fmin(span.low, allowed.low), np.fmax(span.high, allowed.high))
             self.span = step, span
@@ -101,9 +101,9 @@ class Envelope:
         if self.span is None:
             return None
         (step, span), rank = self.span, self.output.ndim
-        type, dims = (step.use.outputs or ())[step.index].type, output_dims(step.use, rank)
+        type, dims = (step.call.outputs or ())[step.index].type, output_dims(step.call, rank)
         _, worst = worst_of(~self.covered, self._values(step), span, type, dims, [0] * rank)
         return Judgement(self.output.size, int((~self.covered).sum()), worst)
 
     def _values(self, step: LastStep) -> Array:
-        return accuracy.requirement_of(step.use).read(step.use, self.output).astype(np.float64)
+        return accuracy.requirement_of(step.call).read(step.call, self.output).astype(np.float64)

@@ -17,7 +17,7 @@ from tosa_spec.accuracy.intervals import Allowed, spacing
 from tosa_spec.accuracy.judgement import without_subnormals
 from tosa_spec.graph.execution import Run
 from tosa_spec.numerics import Array, Type, convert
-from tosa_spec.pseudocode import Shape, Use
+from tosa_spec.pseudocode import CheckedCall, Shape
 
 # For each element of the next inexact result: -1 for the lowest value allowed, +1 for the highest, 0 for the reference.
 Lean: TypeAlias = Callable[[Shape], Any]
@@ -52,29 +52,29 @@ def _by_element(random: np.random.Generator) -> Lean:
     return lambda shape: 2 * random.integers(2, size=shape, dtype=np.int8) - 1
 
 
-def is_opaque(use: Use) -> bool:
+def is_opaque(call: CheckedCall) -> bool:
     """Whether its results come from something other than its operands: a sub-graph, a variable or a user's function."""
-    return use.operator.name.startswith(("COND_IF", "WHILE_LOOP", "VARIABLE", "CUSTOM"))
+    return call.operator.name.startswith(("COND_IF", "WHILE_LOOP", "VARIABLE", "CUSTOM"))
 
 
 class Flushing(Run):
     """Flushes every subnormal."""
 
-    def compute(self, use: Use, inputs: Sequence[Array], **context: Any) -> list[Array]:
-        inputs = without_subnormals(use, inputs)
-        if is_opaque(use):
-            return super().compute(use, inputs, **context)
+    def compute(self, call: CheckedCall, inputs: Sequence[Array], **context: Any) -> list[Array]:
+        inputs = without_subnormals(call, inputs)
+        if is_opaque(call):
+            return super().compute(call, inputs, **context)
         return [
-            convert(x.data, layout.type) for x, layout in zip(use.reference(inputs), use.outputs or (), strict=True)
+            convert(x.data, layout.type) for x, layout in zip(call.reference(inputs), call.outputs or (), strict=True)
         ]
 
 
 class OtherZeros(Run):
     """Gives the other zero wherever either is allowed, which is in the operators that compare to choose."""
 
-    def compute(self, use: Use, inputs: Sequence[Array], **context: Any) -> list[Array]:
-        outputs = super().compute(use, inputs, **context)
-        return [np.where(x == 0, -x, x) for x in outputs] if "nan_mode" in use.known else outputs
+    def compute(self, call: CheckedCall, inputs: Sequence[Array], **context: Any) -> list[Array]:
+        outputs = super().compute(call, inputs, **context)
+        return [np.where(x == 0, -x, x) for x in outputs] if "nan_mode" in call.known else outputs
 
 
 @dataclass
@@ -83,13 +83,13 @@ class Leaning(Run):
 
     lean: Lean = lambda shape: 0
 
-    def compute(self, use: Use, inputs: Sequence[Array], **context: Any) -> list[Array]:
-        if is_opaque(use):
-            stored = [convert(values, operand.type) for values, operand in zip(inputs, use.inputs, strict=True)]
-            return super().compute(use, stored, **context)
-        if accuracy.is_exact(use):
-            return [output.data for output in use.reference(inputs)]
-        pairs = zip(accuracy.allowed(use, inputs), use.outputs or (), strict=True)
+    def compute(self, call: CheckedCall, inputs: Sequence[Array], **context: Any) -> list[Array]:
+        if is_opaque(call):
+            stored = [convert(values, operand.type) for values, operand in zip(inputs, call.inputs, strict=True)]
+            return super().compute(call, stored, **context)
+        if accuracy.is_exact(call):
+            return [output.data for output in call.reference(inputs)]
+        pairs = zip(accuracy.allowed(call, inputs), call.outputs or (), strict=True)
         return [_leaned(allowed, self.lean(layout.shape), layout.type) for allowed, layout in pairs]
 
 

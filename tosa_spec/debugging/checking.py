@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from tosa_spec.debugging.presentation import Page, Part, Table, finding_json, finding_lines
 from tosa_spec.graph import DEFAULT_LIMITS, Graph, Limits, Node
 from tosa_spec.graph.structure import CONSTANTS
-from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Target, Use, Verdict
+from tosa_spec.pseudocode import DEFAULT_TARGET, CheckedCall, Finding, Target, Verdict
 from tosa_spec.pseudocode.rules import verdict_of
 from tosa_spec.pseudocode.target import EXTENSIONS, LEVELS, PROFILES
 from tosa_spec.refusal import Refusal
@@ -89,7 +89,7 @@ def check(graph: Graph, target: Target = DEFAULT_TARGET, limits: Limits = DEFAUL
     steps = {id(step.node): step for plan in plans for step in (*plan.steps, *plan.constant_steps)}.values()
     # A constant is named only if no operator has the same need.
     ordered = sorted(steps, key=lambda step: step.node.op in CONSTANTS)
-    demands = [(step.node, ways, why) for step in ordered if step.use for ways, why in _demands(step.use)]
+    demands = [(step.node, ways, why) for step in ordered if step.call for ways, why in _demands(step.call)]
     smallest = _smallest({ways for _, ways, _ in demands})
     features = frozenset.intersection(*smallest) if smallest else frozenset()
 
@@ -111,19 +111,19 @@ def check(graph: Graph, target: Target = DEFAULT_TARGET, limits: Limits = DEFAUL
         level,
         needs,
         [name for name in graph.main.inputs if name in tensors and -1 in tensors[name].shape],
-        all(step.use for step in steps),
+        all(step.call for step in steps),
     )
 
 
-def _demands(use: Use) -> Iterator[tuple[Ways, str]]:
+def _demands(call: CheckedCall) -> Iterator[tuple[Ways, str]]:
     """What one node needs, and why."""
-    operator = use.operator
-    if use.row:
-        yield _with_profiles(use.row.needs), ", ".join(f"{name}={type}" for name, type in use.row.types.items())
+    operator = call.operator
+    if call.row:
+        yield _with_profiles(call.row.needs), ", ".join(f"{name}={type}" for name, type in call.row.types.items())
     for name, attribute in operator.attributes.items():
-        if name in use.known and attribute.choices and (extension := attribute.choices[use.known[name]]):
-            yield _with_profiles([frozenset([extension])]), f"{name}={use.known[name]}"
-    for (name, argument), operand in zip(operator.inputs.items(), use.inputs, strict=False):
+        if name in call.known and attribute.choices and (extension := attribute.choices[call.known[name]]):
+            yield _with_profiles([frozenset([extension])]), f"{name}={call.known[name]}"
+    for (name, argument), operand in zip(operator.inputs.items(), call.inputs, strict=False):
         if argument.constant and not operand.constant:
             yield _with_profiles([frozenset(["EXT-DYNAMIC"])]), f"{name} is not a constant"
 

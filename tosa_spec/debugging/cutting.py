@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from tosa_spec.declaration.unknown_sizes import UNKNOWN
 from tosa_spec.graph import Block, Graph, Node, TensorInfo
 from tosa_spec.graph.plan import Plan
 from tosa_spec.graph.structure import CONSTANTS
 from tosa_spec.numerics import Array
 from tosa_spec.ops import OPERATORS
-from tosa_spec.pseudocode.unknown import UNKNOWN
 from tosa_spec.text import free_name
 
 

@@ -13,13 +13,13 @@ from tosa_spec.debugging.explain.explanation import Explanation
 from tosa_spec.debugging.explain.history import Element, Record, explained, position, value_at
 from tosa_spec.debugging.explain.recording import plain
 from tosa_spec.debugging.presentation import Page, Part, Table, abridged, finding_lines, shown
+from tosa_spec.declaration.direct_calls import data_array, read_only
 from tosa_spec.graph import DEFAULT_LIMITS, Computed, Graph, Limits, Result
 from tosa_spec.graph.execution import Observer
 from tosa_spec.graph.graph import by_name
 from tosa_spec.graph.rules import INPUT_SHAPE
 from tosa_spec.numerics import Array, Type, widen
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict, Violation
-from tosa_spec.pseudocode.operators import data_array, read_only
 from tosa_spec.pseudocode.tensors import numbered_dims
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.output import file_names, write_files
@@ -113,15 +113,15 @@ class Trace(Page, Mapping[str, xr.DataArray]):
         if step is None:
             raise Refusal(f"the run has no tensor named {name!r}{self._suggestion(name)}")
         inputs: list[Any] = [values.get(name) for name in step.node.inputs]
-        use = plan.rechecked(step, step.use, inputs) if step.use and step.late else step.use
+        call = plan.rechecked(step, step.call, inputs) if step.call and step.late else step.call
         own = [finding for finding in self.result.findings if finding.node == step.node.name]
         # Only plain arithmetic on inputs that exist can be followed up to a REQUIRE.
-        if use is None or use.findings or step.sub_graphs or not inputs or any(data is None for data in inputs):
+        if call is None or call.findings or step.sub_graphs or not inputs or any(data is None for data in inputs):
             raise Violation(*(own or self.result.findings))
-        record, output = Record(Computed(step.node, use, inputs, (), 0)), step.node.outputs.index(name)
+        record, output = Record(Computed(step.node, call, inputs, (), 0)), step.node.outputs.index(name)
         if element is None:
             offending = (own[0].element if own else None) or {}
-            sizes = zip(record.dims(output), (use.outputs or [])[output].shape, strict=True)
+            sizes = zip(record.dims(output), (call.outputs or [])[output].shape, strict=True)
             element = [min(offending.get(dim, 0), size - 1) for dim, size in sizes]
         result = explained(self.graph, [record], output, element)
         if own and not result.findings:
@@ -146,7 +146,7 @@ class Trace(Page, Mapping[str, xr.DataArray]):
             return "input", self.graph.main.tensors[name].type, None
         at, output = self._makers[name]
         record = self._history[at]
-        return record.computed.node.op, (record.computed.use.outputs or [])[output].type, record.dims(output)
+        return record.computed.node.op, (record.computed.call.outputs or [])[output].type, record.dims(output)
 
     def _suggestion(self, name: str) -> str:
         inner = [key for key in self.arrays if f"/{name}@" in key]

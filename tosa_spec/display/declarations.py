@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
+from tosa_spec.declaration.arguments import REQUIRED
+from tosa_spec.declaration.declaration import parameters
 from tosa_spec.display.markup import Markdown, code, paragraphs, table
 from tosa_spec.ops import GROUPS
 from tosa_spec.pseudocode import Argument, Attribute, Operator
-from tosa_spec.pseudocode.arguments import REQUIRED
-from tosa_spec.pseudocode.declaration import parameters
 
 FIRST_SECTION = 3  # the specification's operators begin at section 2.3
 

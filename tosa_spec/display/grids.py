@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from tosa_spec.declaration.binding import own_type
 from tosa_spec.display.svg import FILLS, GAP, MUTED, PAPER, PLAIN, RULE, STROKES, Figure, Panel, symbol, text_width
 from tosa_spec.display.text import dims_of, layout_text, number_text, plane_axes, planes
 from tosa_spec.numerics import Array
-from tosa_spec.pseudocode.binding import own_type
 
 CELL = 28
 TOP = 38  # room for the title and the shape

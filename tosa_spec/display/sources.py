@@ -8,9 +8,9 @@ from types import FunctionType
 from typing import Any
 
 from tosa_spec import pseudocode
+from tosa_spec.declaration.declaration import reached
 from tosa_spec.display.markup import Markdown, paragraphs
 from tosa_spec.pseudocode import Operator
-from tosa_spec.pseudocode.declaration import reached
 
 SHORT_CHECKS = 16  # lines; longer checks start folded
 CHECK_WORDS = ("error_if", "level_check", "stop_on_error")  # on nearly every page, and so not explained on each
@@ -20,7 +20,7 @@ PRIMITIVES: dict[str, FunctionType] = {
     name: value
     for name in pseudocode.__all__
     if isinstance(value := getattr(pseudocode, name), FunctionType)
-    and value.__module__.rpartition(".")[2] not in ("arguments", "operators")
+    and value.__module__.rpartition(".")[2] not in ("arguments", "direct_calls")
 }
 
 

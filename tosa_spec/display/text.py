@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from tosa_spec.declaration.binding import own_type
 from tosa_spec.numerics import Array
-from tosa_spec.pseudocode.binding import own_type
 from tosa_spec.pseudocode.tensors import numbered_dims
 
 WIDTH = 76

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from html import escape
 from typing import Any
 
+from tosa_spec.declaration.declaration import reached
 from tosa_spec.display.markup import Html, Markdown, code, paragraphs, table
 from tosa_spec.display.sources import source
 from tosa_spec.pseudocode import Rule
-from tosa_spec.pseudocode.declaration import reached
 from tosa_spec.tflite import LOWERINGS
 from tosa_spec.tflite.declaration import Lowering
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from tosa_spec.declaration.binding import bind
+from tosa_spec.declaration.dimension_names import users_names
+from tosa_spec.declaration.direct_calls import with_sub_graphs
+from tosa_spec.declaration.unknown_sizes import UNKNOWN, open_dimensions
 from tosa_spec.graph.dynamic import with_sizes_filled
 from tosa_spec.graph.graph import Graph
 from tosa_spec.graph.model import Block, Node, TensorInfo
 from tosa_spec.numerics import SHAPE, Array, Type, as_type
 from tosa_spec.ops import OPERATORS
-from tosa_spec.pseudocode import DEFAULT_TARGET, Layout, Operand, Operator, Shape, Target, Use, Violation
-from tosa_spec.pseudocode.binding import bind
-from tosa_spec.pseudocode.dimension_names import users_names
-from tosa_spec.pseudocode.operators import with_sub_graphs
-from tosa_spec.pseudocode.unknown import UNKNOWN, open_dimensions
+from tosa_spec.pseudocode import DEFAULT_TARGET, CheckedCall, Layout, Operand, Operator, Shape, Target, Violation
 from tosa_spec.refusal import Refusal
 from tosa_spec.text import free_name
 
@@ -72,10 +72,12 @@ class Builder:
             operands: Sequence[Operand] = bound.inputs
             if any(size is UNKNOWN for operand in operands for size in operand.shape):
                 operands = with_sizes_filled(operator.name, operands)
-            use = Use(operator, operands, bound.outputs, with_sub_graphs(operator, bound, self.target), self.target)
-            if use.findings:
-                raise Violation(*use.findings)
-            layouts = _left_open(use, layouts) if use.outputs is None else use.outputs
+            call = CheckedCall(
+                operator, operands, bound.outputs, with_sub_graphs(operator, bound, self.target), self.target
+            )
+            if call.findings:
+                raise Violation(*call.findings)
+            layouts = _left_open(call, layouts) if call.outputs is None else call.outputs
 
         attributes = dict(bound.attributes)
         data = attributes.pop("values", None)
@@ -126,12 +128,12 @@ class Builder:
         return names["main"]
 
 
-def _left_open(use: Use, types: Sequence[Type] | None) -> list[Layout]:
+def _left_open(call: CheckedCall, types: Sequence[Type] | None) -> list[Layout]:
     """Outputs whose sizes cannot be told until a run settles those of the inputs."""
-    if types is None or not any(size is UNKNOWN for operand in use.inputs for size in operand.shape):
-        raise Refusal(f"{use.operator.owner}: the output's shape cannot be inferred; give outputs=[(type, shape)]")
-    dims = next(iter(use.operator.outputs.values())).dims
-    rank = len(dims or use.known.get("shape") or use.inputs[0].shape)
+    if types is None or not any(size is UNKNOWN for operand in call.inputs for size in operand.shape):
+        raise Refusal(f"{call.operator.owner}: the output's shape cannot be inferred; give outputs=[(type, shape)]")
+    dims = next(iter(call.operator.outputs.values())).dims
+    rank = len(dims or call.known.get("shape") or call.inputs[0].shape)
     return [Layout(type, (UNKNOWN,) * rank) for type in types]
 
 

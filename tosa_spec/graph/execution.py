@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeAlias
 
+from tosa_spec.engine.deadline import Deadline, check_time
 from tosa_spec.graph.limits import Limits
 from tosa_spec.graph.model import Node
 from tosa_spec.graph.plan import Plan, Step
 from tosa_spec.graph.structure import at
 from tosa_spec.numerics import Array
-from tosa_spec.pseudocode import Finding, Tensor, Use, Variables, Verdict, Violation, numbered
-from tosa_spec.pseudocode.pace import Deadline, check_time
+from tosa_spec.pseudocode import CheckedCall, Finding, Tensor, Variables, Verdict, Violation, numbered
 from tosa_spec.pseudocode.rules import verdict_of
 from tosa_spec.refusal import Refusal
 
@@ -22,7 +22,7 @@ class Computed:
     """One node's part in a run, as an observer is told of it. `depth` is 0 in the main graph."""
 
     node: Node
-    use: Use
+    call: CheckedCall
     inputs: Sequence[Array]
     outputs: Sequence[Array]
     depth: int
@@ -90,12 +90,12 @@ class Run:
     def _step(
         self, plan: Plan, step: Step, inputs: list[Any], variables: Variables, findings: list[Finding]
     ) -> list[Array] | None:
-        node, use, found = step.node, step.use, step.findings
-        if use is not None and step.late:
-            use = plan.rechecked(step, use, inputs)
-            found = [at(node, finding) for finding in use.findings]
+        node, call, found = step.node, step.call, step.findings
+        if call is not None and step.late:
+            call = plan.rechecked(step, call, inputs)
+            found = [at(node, finding) for finding in call.findings]
         findings += found
-        if use is None or found or any(data is None for data in inputs):
+        if call is None or found or any(data is None for data in inputs):
             return None
         if self.spoiled and node.op.startswith("VARIABLE") and self.spoiled & {None, node.attributes["name"]}:
             return None
@@ -106,18 +106,18 @@ class Run:
         context = {name: partial(self.sub_graph, name, sub_plan) for name, sub_plan in step.sub_graphs.items()}
         try:
             with self.loop_deadline().kept() if node.op == "WHILE_LOOP" else nullcontext():
-                outputs = self.compute(use, inputs, variables=variables, **context)
+                outputs = self.compute(call, inputs, variables=variables, **context)
         except Violation as violation:
             findings += [at(node, finding) for finding in violation.findings]
             return None
         except _Blocked:
             return None
         if self.observer:
-            self.observer(Computed(node, use, inputs, outputs, plan.depth))
+            self.observer(Computed(node, call, inputs, outputs, plan.depth))
         return outputs
 
-    def compute(self, use: Use, inputs: Sequence[Array], **context: Any) -> list[Array]:
-        return [tensor.data for tensor in use.compute(inputs, **context)]
+    def compute(self, call: CheckedCall, inputs: Sequence[Array], **context: Any) -> list[Array]:
+        return [tensor.data for tensor in call.compute(inputs, **context)]
 
     def sub_graph(self, attribute: str, planned: Callable[[], Plan], input_list: Sequence[Tensor]) -> list[Tensor]:
         self.passes += attribute != "cond_graph"

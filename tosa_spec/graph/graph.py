@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from tosa_spec.declaration.direct_calls import apart, data_array, read_only
+from tosa_spec.declaration.unknown_sizes import differ, open_dimensions
+from tosa_spec.engine.deadline import Deadline
 from tosa_spec.graph import rules
 from tosa_spec.graph.execution import Observer, Run
 from tosa_spec.graph.limits import DEFAULT_LIMITS, Limits
@@ -17,11 +20,8 @@ from tosa_spec.graph.variables import variable_findings
 from tosa_spec.numerics import Array, as_signed, exactly
 from tosa_spec.ops import OPERATORS
 from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Layout, Shape, SubGraph, Target, Variables, Verdict, numbered
-from tosa_spec.pseudocode.operators import apart, data_array, read_only
-from tosa_spec.pseudocode.pace import Deadline
 from tosa_spec.pseudocode.rules import verdict_of
 from tosa_spec.pseudocode.tensors import Tensor
-from tosa_spec.pseudocode.unknown import differ, open_dimensions
 from tosa_spec.refusal import Refusal
 
 PLANS_KEPT = 8  # a graph has one for each target and each size of its dynamic inputs

@@ -7,17 +7,17 @@ from functools import partial
 from math import prod
 from typing import Any
 
+from tosa_spec.declaration.checked_call import fingerprint
+from tosa_spec.declaration.direct_calls import read_only
+from tosa_spec.declaration.unknown_sizes import UNKNOWN, open_dimensions, settled
 from tosa_spec.graph import rules
 from tosa_spec.graph.dynamic import with_sizes_filled
 from tosa_spec.graph.model import Block, Node, TensorInfo
 from tosa_spec.graph.structure import CONSTANTS, Structure, at
 from tosa_spec.numerics import Array, Type
 from tosa_spec.ops import OPERATORS
-from tosa_spec.pseudocode import Finding, Layout, Operand, Shape, SubGraph, Target, Use
-from tosa_spec.pseudocode.operators import read_only
+from tosa_spec.pseudocode import CheckedCall, Finding, Layout, Operand, Shape, SubGraph, Target
 from tosa_spec.pseudocode.tensors import MAY_KEEP
-from tosa_spec.pseudocode.unknown import UNKNOWN, open_dimensions, settled
-from tosa_spec.pseudocode.use import fingerprint
 from tosa_spec.refusal import Refusal
 
 KEPT_BYTES = 128 << 20  # of weights that a graph keeps, between runs, in the form in which they are multiplied
@@ -27,7 +27,7 @@ MOST_SHAPES = 100  # for one sub-graph; it is checked anew for each, and nesting
 @dataclass(slots=True, eq=False)
 class Step:
     node: Node
-    use: Use | None  # None if the node is not an operator on declared tensors
+    call: CheckedCall | None  # None if the node is not an operator on declared tensors
     findings: list[Finding]
     late: list[int] = field(default_factory=list)  # the compile-time constants whose values arrive with the run
     sub_graphs: dict[str, Callable[[], "Plan"]] = field(default_factory=dict)  # by attribute
@@ -76,7 +76,7 @@ class Plan:
         self.constant_steps: list[Step] = []  # the constants that are in order, which a run need not visit
         self._inputs = set(block.inputs)
         self._dynamic: set[str] = set()  # the tensors whose shapes follow from a dynamic input
-        self._checked: dict[Any, Use] = {}
+        self._checked: dict[Any, CheckedCall] = {}
         for name, shape in zip(block.inputs, given or (), strict=False):
             if name in block.tensors and -1 in (info := block.tensors[name]).shape:
                 self.layouts[name] = Layout(info.type, settled(open_dimensions(info.shape), shape))
@@ -90,14 +90,14 @@ class Plan:
         """What is known to be wrong with this block itself, without data."""
         return [*self.structure.findings, *(finding for step in self.steps for finding in step.findings)]
 
-    def rechecked(self, step: Step, use: Use, values: Sequence[Array | None]) -> Use:
+    def rechecked(self, step: Step, call: CheckedCall, values: Sequence[Array | None]) -> CheckedCall:
         """A step's use of its operator, checked again now that its late constants have arrived."""
-        operands = list(use.inputs)
+        operands = list(call.inputs)
         for index in step.late:
             operands[index] = Operand(
                 operands[index].type, operands[index].shape, values[index], operands[index].constant
             )
-        return self._use(step.node, operands, use.attributes, use.declared_outputs)
+        return self._checked_call(step.node, operands, call.attributes, call.declared_outputs)
 
     def _add(self, node: Node) -> None:
         if node.op not in OPERATORS:
@@ -121,12 +121,12 @@ class Plan:
         if key not in self._checked:
             stand_in = None if shape is None else Layout(layout.type, shape)
             attributes = {**node.attributes, "values": stand_in}
-            self._checked[key] = Use(OPERATORS[node.op], (), [layout], attributes, self.planner.target)
-        use = self._checked[key]
-        if use.findings:
-            self.steps.append(Step(node, use, [at(node, finding) for finding in use.findings]))
+            self._checked[key] = CheckedCall(OPERATORS[node.op], (), [layout], attributes, self.planner.target)
+        call = self._checked[key]
+        if call.findings:
+            self.steps.append(Step(node, call, [at(node, finding) for finding in call.findings]))
         else:
-            self.constant_steps.append(Step(node, use, []))
+            self.constant_steps.append(Step(node, call, []))
         if values is not None and values.shape == layout.shape and name not in self.structure.contested:
             self.constants[name] = read_only(values) if values.flags.writeable else values
 
@@ -150,36 +150,36 @@ class Plan:
         # Networks repeat their layers.
         same = None if dynamic else fingerprint(operator, operands, outputs, attributes)
         if same is not None and same in self._checked:
-            use = self._checked[same].again(operands)
+            call = self._checked[same].again(operands)
         else:
-            use = self._checked[same] = self._use(node, operands, attributes, outputs)
-        if dynamic and not use.findings and not _known(use.outputs or outputs) and _known(operands):
+            call = self._checked[same] = self._checked_call(node, operands, attributes, outputs)
+        if dynamic and not call.findings and not _known(call.outputs or outputs) and _known(operands):
             # The inputs do not settle this output, so its -1 stands as it was declared.
             outputs = [layouts[name] for name in node.outputs]
-            use = self._use(node, operands, attributes, outputs)
-        step.use = use
-        step.findings = [at(node, finding) for finding in use.findings]
+            call = self._checked_call(node, operands, attributes, outputs)
+        step.call = call
+        step.findings = [at(node, finding) for finding in call.findings]
         step.late = [
             index
             for index, (argument, operand) in enumerate(zip(operator.inputs.values(), operands, strict=False))
             if argument.constant and operand.data is None
         ]
         if dynamic:
-            layouts.update(zip(node.outputs, use.outputs or outputs, strict=True))
-        for memo in use.memos:
+            layouts.update(zip(node.outputs, call.outputs or outputs, strict=True))
+        for memo in call.memos:
             memo[MAY_KEEP] = partial(self.planner.may_keep, operands)
         self.steps.append(step)
 
-    def _use(
+    def _checked_call(
         self,
         node: Node,
         operands: Sequence[Operand],
         attributes: Mapping[str, Any],
         outputs: Sequence[Layout | Type] | None,
-    ) -> Use:
+    ) -> CheckedCall:
         if not self._dynamic.isdisjoint(node.inputs):
             operands = with_sizes_filled(node.op, operands)
-        return Use(OPERATORS[node.op], operands, outputs, attributes, self.planner.target, self.depth)
+        return CheckedCall(OPERATORS[node.op], operands, outputs, attributes, self.planner.target, self.depth)
 
     def _sub_graph(self, step: Step, attribute: str, passed: Sequence[Operand], dynamic: bool) -> SubGraph | None:
         name = step.node.attributes[attribute]
@@ -201,7 +201,7 @@ class Plan:
         for step in self.steps:
             if (
                 not step.findings
-                and step.use
+                and step.call
                 and all(name in alive or name in self.constants for name in step.node.inputs)
             ):
                 made = {name: self._bytes(name) for name in step.node.outputs}

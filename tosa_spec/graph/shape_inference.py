@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from tosa_spec.declaration.unknown_sizes import UNKNOWN, differ, open_dimensions
 from tosa_spec.graph.dynamic import with_sizes_filled
 from tosa_spec.graph.graph import Graph
 from tosa_spec.graph.model import Block, Node, TensorInfo
 from tosa_spec.graph.structure import CONSTANTS, Structure
 from tosa_spec.numerics import SHAPE
 from tosa_spec.ops import OPERATORS
-from tosa_spec.pseudocode import Operand, Shape, Target, Use
-from tosa_spec.pseudocode.unknown import UNKNOWN, differ, open_dimensions
+from tosa_spec.pseudocode import CheckedCall, Operand, Shape, Target
 from tosa_spec.refusal import Refusal
 from tosa_spec.text import free_name
 
@@ -149,8 +149,8 @@ class _Settler:
         stated = [Operand(x.type, open_dimensions(x.shape), data) for x, data in zip(infos, values, strict=True)]
         operands = with_sizes_filled(node.op, stated) if self.fills else stated
         types = [block.tensors[tensor].type for tensor in node.outputs]
-        use = Use(OPERATORS[node.op], operands, types, node.attributes, _ANY_TARGET)
-        found = [tuple([-1 if size is UNKNOWN else size for size in output.shape]) for output in use.outputs or ()]
+        call = CheckedCall(OPERATORS[node.op], operands, types, node.attributes, _ANY_TARGET)
+        found = [tuple([-1 if size is UNKNOWN else size for size in output.shape]) for output in call.outputs or ()]
         if dynamic and not found:
             found = [(-1,) * rank for rank in _ranks(node, stated)]
         self.declare(block, node.outputs, found)
@@ -159,4 +159,4 @@ class _Settler:
             block.tensors[name] = TensorInfo(SHAPE, operands[-1].shape, np.array(operands[-1].data, np.int64))
             block.nodes.append(Node("CONST_SHAPE", (), (name,), {}, node.location))
             node = replace(node, inputs=(*node.inputs[:-1], name))
-        return node, bool(use.findings)
+        return node, bool(call.findings)

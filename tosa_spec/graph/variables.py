@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from tosa_spec.declaration.unknown_sizes import UNKNOWN
 from tosa_spec.graph.plan import Plan
 from tosa_spec.graph.structure import VARIABLES, at
 from tosa_spec.ops.state import declare, require_match
 from tosa_spec.pseudocode import Finding, Layout, Variables, Violation
-from tosa_spec.pseudocode.unknown import UNKNOWN
 
 
 def variable_findings(plans: Sequence[Plan]) -> Iterator[Finding]:
     """The REQUIREs that fail whatever has been written. Any block may hold a declaration, so those go first."""
-    steps = [(plan, step) for plan in plans for step in plan.steps if step.node.op in VARIABLES and step.use]
+    steps = [(plan, step) for plan in plans for step in plan.steps if step.node.op in VARIABLES and step.call]
     faulty = {step.node.attributes.get("name") for _, step in steps if step.findings}
     state = Variables()
     in_block = {plan: replace(state, declared_here=set()) for plan in plans}

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from tosa_spec.declaration.direct_calls import read_only
 from tosa_spec.numerics import exactly
 from tosa_spec.pseudocode import TEXT, Attribute, Layout, Rule, Tensor, error_if, numbered, operator, rows, tensor_list
-from tosa_spec.pseudocode.operators import read_only
 from tosa_spec.refusal import Refusal
 
 Function = TypeVar("Function", bound=Callable[..., Sequence[Any]])

@@ -1,6 +1,11 @@
 """The vocabulary in which operators are written: declarations, rules, and primitives on named dimensions."""
 
-import lazy_loader
+from typing import Any
 
-# The names are listed in __init__.pyi. They load on first use, so that naming a target does not import xarray.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+def __getattr__(name: str) -> Any:
+    if name in ("arithmetic", "vocabulary"):
+        raise AttributeError(name)
+    import tosa_spec.pseudocode.vocabulary as vocabulary
+
+    return getattr(vocabulary, name)

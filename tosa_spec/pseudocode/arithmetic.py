@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from tosa_spec.engine.elementwise.values import Value, bit_length, clip, require_between, truncate, where
 from tosa_spec.numerics import INT32, Type
 from tosa_spec.pseudocode.rules import Rule
-from tosa_spec.pseudocode.values import Value, bit_length, clip, require_between, truncate, where
 
 OVERFLOW = Rule("REQUIRE", "overflow", "An integer result fits its type.")
 COUNT_RANGE = Rule("REQUIRE", "count-range", "A count to divide by is positive and fits int32.")

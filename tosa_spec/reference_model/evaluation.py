@@ -12,11 +12,11 @@ from tosa_spec.accuracy.dot_products import DotProduct
 from tosa_spec.accuracy.error_bounds import ErrorBound
 from tosa_spec.accuracy.intervals import epsilon
 from tosa_spec.compliance.simulations import is_opaque
+from tosa_spec.declaration.declaration import parameters
 from tosa_spec.graph import Graph, Limits
 from tosa_spec.graph.execution import Computed, Observer, Run
 from tosa_spec.numerics import Array, convert
-from tosa_spec.pseudocode import Finding, Target, Use
-from tosa_spec.pseudocode.declaration import parameters
+from tosa_spec.pseudocode import CheckedCall, Finding, Target
 from tosa_spec.pseudocode.target import ARM_LEVEL_NAMES
 from tosa_spec.refusal import Refusal
 
@@ -38,13 +38,13 @@ def target_at(tosa_level: str) -> Target:
 class _Precise(Run):
     """Rounds no float, except into a variable or for a CUSTOM operator."""
 
-    def compute(self, use: Use, inputs: Sequence[Array], **context: Any) -> list[Array]:
-        if use.operator.name in ("COND_IF", "WHILE_LOOP"):
-            return [output.data for output in use.describe(inputs, **context)]
-        if is_opaque(use):
-            stored = [convert(values, operand.type) for values, operand in zip(inputs, use.inputs, strict=True)]
-            return super().compute(use, stored, **context)
-        return [output.data for output in use.reference(inputs)]
+    def compute(self, call: CheckedCall, inputs: Sequence[Array], **context: Any) -> list[Array]:
+        if call.operator.name in ("COND_IF", "WHILE_LOOP"):
+            return [output.data for output in call.describe(inputs, **context)]
+        if is_opaque(call):
+            stored = [convert(values, operand.type) for values, operand in zip(inputs, call.inputs, strict=True)]
+            return super().compute(call, stored, **context)
+        return [output.data for output in call.reference(inputs)]
 
 
 def evaluate(
@@ -75,46 +75,46 @@ def evaluate(
         }
     found = dict(outputs)
     for computed in () if result.findings else producers:
-        use, names = computed.use, computed.node.outputs
-        if accuracy.requirement_of(use) is accuracy.INEXACT_ROUND:
+        call, names = computed.call, computed.node.outputs
+        if accuracy.requirement_of(call) is accuracy.INEXACT_ROUND:
             # The verifier takes the result as the lowest value that is allowed, and the bound as the highest.
-            (allowed,) = accuracy.allowed(use, computed.inputs)
-            ends = (convert(end.astype(np.int64), use.types["out_t"]) for end in (allowed.low, allowed.high))
+            (allowed,) = accuracy.allowed(call, computed.inputs)
+            ends = (convert(end.astype(np.int64), call.types["out_t"]) for end in (allowed.low, allowed.high))
             outputs[names[0]], found[names[0]] = ends
         else:
-            found.update(zip(names, _bounds(use, computed.inputs), strict=False))
+            found.update(zip(names, _bounds(call, computed.inputs), strict=False))
     return Evaluation(result.findings, outputs, {name: found[name] for name in outputs} if bounds else {})
 
 
 @np.errstate(all="ignore")
-def _bounds(use: Use, inputs: Sequence[Array]) -> list[Array]:
+def _bounds(call: CheckedCall, inputs: Sequence[Array]) -> list[Array]:
     """The part of each output's error bound that depends on the data. desc.json holds the constants."""
-    rule = accuracy.requirement_of(use)
+    rule = accuracy.requirement_of(call)
     if isinstance(rule, DotProduct):
-        bounds = rule.bounds(use, inputs)
+        bounds = rule.bounds(call, inputs)
     elif rule is accuracy.POW_BOUND:
-        (allowed,) = accuracy.allowed(use, inputs)
-        bounds = [np.where(allowed.low == allowed.high, 0, _error(accuracy.POW_BOUND, use, inputs))]
-    elif isinstance(rule, ErrorBound) and (entry := accuracy.compliance(use, inputs))["mode"] == "ABS_ERROR":
+        (allowed,) = accuracy.allowed(call, inputs)
+        bounds = [np.where(allowed.low == allowed.high, 0, _error(accuracy.POW_BOUND, call, inputs))]
+    elif isinstance(rule, ErrorBound) and (entry := accuracy.compliance(call, inputs))["mode"] == "ABS_ERROR":
         # The verifier multiplies the result's magnitude back in, so ask for the error of a result of 1.
-        error, unit = _error(rule, use, inputs, ref=1.0), epsilon(use.inputs[0].type)
+        error, unit = _error(rule, call, inputs, ref=1.0), epsilon(call.inputs[0].type)
         constants = entry.get("abs_error_info", {})
         base = constants.get("base_bound", 0)
         bounds = [error / (sqrt(unit) * base) if constants.get("bound_as_magnitude") else error / unit - base]
     else:
         return []
-    pairs = zip(bounds, use.outputs or (), strict=True)
+    pairs = zip(bounds, call.outputs or (), strict=True)
     return [np.broadcast_to(bound, output.shape).astype(np.float64) for bound, output in pairs]
 
 
-def _error(rule: ErrorBound, use: Use, inputs: Sequence[Array], **replaced: float) -> Any:
-    (terms,) = rule.terms(use, [values.astype(np.float64) for values in inputs])
+def _error(rule: ErrorBound, call: CheckedCall, inputs: Sequence[Array], **replaced: float) -> Any:
+    (terms,) = rule.terms(call, [values.astype(np.float64) for values in inputs])
     return rule.error(**{name: (terms | replaced)[name] for name in parameters(rule.error)})
 
 
 def dumped(computed: Computed) -> str:
     """A node's outputs in full."""
     lines = []
-    for name, layout, values in zip(computed.node.outputs, computed.use.outputs or (), computed.outputs, strict=True):
+    for name, layout, values in zip(computed.node.outputs, computed.call.outputs or (), computed.outputs, strict=True):
         lines += [f"{name} = {computed.node.op}: {layout}", np.array2string(values, threshold=values.size)]
     return "\n".join(lines)

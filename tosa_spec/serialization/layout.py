@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
+from tosa_spec.declaration.arguments import FLAG, Attribute
 from tosa_spec.ops import OPERATORS
-from tosa_spec.pseudocode.arguments import FLAG, Attribute
 
 Document: TypeAlias = dict[str, Any]
 Kind: TypeAlias = "Scalar | Vector | Table | Union | Plain"

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from tosa_spec.declaration.arguments import Attribute
 from tosa_spec.graph import Graph
 from tosa_spec.graph.model import Block, Node, TensorInfo
 from tosa_spec.numerics import SHAPE, TYPES, Type, foreign_type
-from tosa_spec.pseudocode.arguments import Attribute
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization import variables
 from tosa_spec.serialization.binary import BUDGET_PER_BYTE

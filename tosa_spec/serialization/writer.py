@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from tosa_spec.declaration.arguments import Attribute
 from tosa_spec.graph import Graph
 from tosa_spec.graph.model import Block, Node, TensorInfo
 from tosa_spec.numerics import SHAPE, Type, as_type, exactly
-from tosa_spec.pseudocode.arguments import Attribute
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization import variables
 from tosa_spec.serialization.layout import ELEMENT_TYPE, OPCODE, STORED_ATTRIBUTES, Document

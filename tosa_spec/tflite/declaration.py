@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from tosa_spec.declaration.declaration import parameters, reached
 from tosa_spec.pseudocode import Rule, Shape
-from tosa_spec.pseudocode.declaration import parameters, reached
 from tosa_spec.tflite.model import Operation, Tensor
 
 

@@ -56,10 +56,10 @@ def description(vector: Vector) -> dict[str, Any]:
 def _compliance(vector: Vector) -> dict[str, dict[str, Any]]:
     entries = {}
     for computed in vector.computed:
-        for name, output in zip(computed.node.outputs, computed.use.outputs or (), strict=True):
+        for name, output in zip(computed.node.outputs, computed.call.outputs or (), strict=True):
             if computed.depth == 0:
-                S = which_data_set(computed.use, computed.inputs) if vector.kind == "dot-product" else None
-                entries[name] = compliance(computed.use, computed.inputs, S)
+                S = which_data_set(computed.call, computed.inputs) if vector.kind == "dot-product" else None
+                entries[name] = compliance(computed.call, computed.inputs, S)
                 entries[name] |= {"data_type": output.type.name.upper(), "shape": list(output.shape)}
     declared = vector.graph.main.tensors
     return {

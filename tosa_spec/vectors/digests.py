@@ -64,12 +64,12 @@ def settled(computed: Computed) -> Iterator[Array]:
     That is the sign of a zero that comes of a sum or a choice, and an element so near a tie that it could round either
     way. Exact ties and exact cancellations lie in the middle of that margin, so all machines agree on which those are.
     """
-    use = computed.use
-    owner, types = use.operator.owner, [output.type for output in use.outputs or ()]
-    if not (types and types[0].is_float and (owner in FUNCTIONS + SUMS or "nan_mode" in use.operator.attributes)):
+    call = computed.call
+    owner, types = call.operator.owner, [output.type for output in call.outputs or ()]
+    if not (types and types[0].is_float and (owner in FUNCTIONS + SUMS or "nan_mode" in call.operator.attributes)):
         yield from computed.outputs
         return
-    references = [tensor.data for tensor in use.reference(computed.inputs)]
+    references = [tensor.data for tensor in call.reference(computed.inputs)]
     finite = [np.where(np.isfinite(reference), abs(reference), 0) for reference in references]
     for output, reference, size, type in zip(computed.outputs, references, finite, types, strict=True):
         doubt = DOUBT * (max(each.max() for each in finite) if owner in SUMS else size)

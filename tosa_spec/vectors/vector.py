@@ -81,15 +81,15 @@ class Vector:
         """The profiles, of which an implementation must have one, and the extensions, of which it must have all."""
         profiles, extensions = set(PROFILES), set[str]()
         for plan in self._built[0].plans(self.target):
-            for use in [step.use for step in (*plan.steps, *plan.constant_steps) if step.use]:
+            for call in [step.call for step in (*plan.steps, *plan.constant_steps) if step.call]:
                 needed = {
-                    a.choices.get(use.attributes.get(name, ""))
-                    for name, a in use.operator.attributes.items()
+                    a.choices.get(call.attributes.get(name, ""))
+                    for name, a in call.operator.attributes.items()
                     if a.choices
                 }
-                operands = zip(use.operator.inputs.values(), use.inputs, strict=False)
+                operands = zip(call.operator.inputs.values(), call.inputs, strict=False)
                 needed |= {"EXT-DYNAMIC" for argument, x in operands if argument.constant and not x.constant}
-                needed |= use.row.needs[0] if use.row and len(use.row.needs) == 1 else set()
+                needed |= call.row.needs[0] if call.row and len(call.row.needs) == 1 else set()
                 for feature in self.target.features & needed:
                     profiles &= set(EXTENSIONS.get(feature, [feature]))
                     extensions |= {feature} & EXTENSIONS.keys()

@@ -76,21 +76,21 @@ class _Rejected(Exception):
 class _Run(Run):
     bug = None
 
-    def compute(self, use, inputs, **context):
-        name = use.operator.name
+    def compute(self, call, inputs, **context):
+        name = call.operator.name
         bug = self.bug if self.bug and self.bug.operator == name else None
-        first = use.outputs[0] if use.outputs else SimpleNamespace(type=None, shape=None)
+        first = call.outputs[0] if call.outputs else SimpleNamespace(type=None, shape=None)
         known = {"out": first.type, "shape": first.shape, "bug": bug and bug.switch}
-        op = SimpleNamespace(**{**use.known, **use.attributes, **use.types, **context, **known})
+        op = SimpleNamespace(**{**call.known, **call.attributes, **call.types, **context, **known})
         with np.errstate(all="ignore"):
             operands = list(map(_widened, inputs))
             if bug and bug.rejects and bug.rejects(op, *operands):
                 raise _Rejected
             if name not in KERNELS:
-                return super().compute(use, inputs, **context)
+                return super().compute(call, inputs, **context)
             results = KERNELS[name](op, *(inputs if name == "WHILE_LOOP" else operands))
         results = results if isinstance(results, list) else [results]
-        return [convert(np.asarray(x), output.type) for x, output in zip(results, use.outputs, strict=True)]
+        return [convert(np.asarray(x), output.type) for x, output in zip(results, call.outputs, strict=True)]
 
 
 def _answer(trial, bug, graph, inputs):

@@ -14,12 +14,12 @@ import numpy as np
 from tosa_spec.debugging.explain.explanation import Read, Terms
 from tosa_spec.debugging.explain.recording import Number, Parameter, Recorder, plain, rebound, spelled
 from tosa_spec.debugging.presentation import place, shown
+from tosa_spec.engine.dot.accumulator import PARTIAL_SUM, Accumulator
+from tosa_spec.engine.dot.tiles import Centred, Windows
+from tosa_spec.engine.elementwise.program import Elementwise
+from tosa_spec.engine.indexing import Picked
 from tosa_spec.numerics import INT48, Array, Type, convert, widen
-from tosa_spec.pseudocode import Rule, Tensor, Use, dft, first, reduce, total, window_maximum, window_total
-from tosa_spec.pseudocode.dot_product import PARTIAL_SUM, Accumulator
-from tosa_spec.pseudocode.mapping import Elementwise
-from tosa_spec.pseudocode.movement import Picked
-from tosa_spec.pseudocode.sliding import Centred, Windows
+from tosa_spec.pseudocode import CheckedCall, Rule, Tensor, dft, first, reduce, total, window_maximum, window_total
 from tosa_spec.pseudocode.tensors import named
 from tosa_spec.text import counted
 
@@ -32,15 +32,15 @@ class Follower:
     """`names` are those of the operator's inputs in the graph. `reads` and `recorder.steps` fill as it goes."""
 
     def __init__(
-        self, use: Use, inputs: Sequence[Array], names: Sequence[str], output: int, element: tuple[int, ...]
+        self, call: CheckedCall, inputs: Sequence[Array], names: Sequence[str], output: int, element: tuple[int, ...]
     ) -> None:
-        self.use, self.inputs, self.output, self.element = use, inputs, output, element
-        self.type = (use.outputs or [])[output].type
+        self.call, self.inputs, self.output, self.element = call, inputs, output, element
+        self.type = (call.outputs or [])[output].type
         self.recorder = Recorder()
         self.reads: list[Read] = []
-        self.arguments = use.arguments(inputs)
+        self.arguments = call.arguments(inputs)
         self._operands: list[tuple[str, str, Tensor]] = []  # each tensor argument, and its name in the graph
-        for at, (name, argument) in enumerate(use.operator.inputs.items()):
+        for at, (name, argument) in enumerate(call.operator.inputs.items()):
             if argument.kind == "list":
                 given = enumerate(zip(names[at:], self.arguments[name], strict=True))
                 self._operands += [(f"{name}[{place}]", *each) for place, each in given]
@@ -51,7 +51,7 @@ class Follower:
 
     def value(self) -> Any:
         """The element, rounded to its type. Raises Violation at a step that breaks a REQUIRE."""
-        function = self.use.operator.function
+        function = self.call.operator.function
         with np.errstate(all="ignore"):
             result = (function if _is_elementwise(function) else rebound(function, self._swap))(**self.arguments)
             result = result[self.output] if isinstance(result, tuple) else result
@@ -112,8 +112,8 @@ class Follower:
 
     def _moved(self) -> Any:
         """Run the operator on element numbers in place of values, and see which arrives."""
-        declared = self.use.operator.inputs
-        variable = next(iter(self.use.operator.outputs.values())).type
+        declared = self.call.operator.inputs
+        variable = next(iter(self.call.operator.outputs.values())).type
         # In these operators the tensors come before any other operand. Those of another type are indices.
         moving = [at for at, (name, _, _) in enumerate(self._operands) if declared[name.split("[")[0]].type == variable]
         starts = np.cumsum([0, *(self.inputs[at].size for at in moving)])
@@ -121,7 +121,7 @@ class Follower:
         for at, start in zip(moving, starts, strict=False):
             inputs[at] = np.arange(start, start + inputs[at].size).reshape(inputs[at].shape)
         fillers = {name: -1 for name, argument in declared.items() if argument.kind == "scalar"}
-        number = self.use.describe(inputs, **fillers, **{str(variable): INT48}).data[self.element]
+        number = self.call.describe(inputs, **fillers, **{str(variable): INT48}).data[self.element]
         if number < 0:
             return self.recorder.note("outside the input", self.reads[0].values[0], self.reads[0].argument)
         self.reads.clear()
@@ -129,7 +129,7 @@ class Follower:
         argument, _, source = self._operands[moving[which]]
         index = dict(zip(source.dims, map(int, np.unravel_index(number - starts[which], source.shape)), strict=True))
         value = self._at(source, index)
-        known = self._index(next(iter(self.use.operator.outputs.values())).dims or ()) | index
+        known = self._index(next(iter(self.call.operator.outputs.values())).dims or ()) | index
         for at, (_, _, indices) in enumerate(self._operands):
             if at not in moving:  # a row that SCATTER keeps depends on every index of its batch
                 self.read(indices, {dim: known.get(dim, np.arange(size)) for dim, size in indices.sizes.items()})
@@ -215,7 +215,7 @@ class Follower:
     def _helper(self, function: Any, *arguments: Any) -> Any:
         """A helper's named tensors, such as RESIZE's neighbours, at the element."""
         result = function(*arguments)
-        index = self._index(next(iter(self.use.operator.outputs.values())).dims or ())
+        index = self._index(next(iter(self.call.operator.outputs.values())).dims or ())
         if hasattr(result, "_asdict"):
             self.recorder.call([(name, self._at(x, index)) for name, x in result._asdict().items()])
         return result

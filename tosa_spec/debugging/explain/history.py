@@ -35,9 +35,9 @@ class Record:
         return f"{self.block}/{name}@{self.turn}" if self.computed.depth else name
 
     def dims(self, output: int) -> tuple[str, ...]:
-        use = self.computed.use
-        rank = len((use.outputs or [])[output].shape)
-        return next(iter(use.operator.outputs.values())).dims or numbered_dims(rank)
+        call = self.computed.call
+        rank = len((call.outputs or [])[output].shape)
+        return next(iter(call.operator.outputs.values())).dims or numbered_dims(rank)
 
 
 def position(element: Element, dims: Sequence[str], shape: Shape) -> dict[str, int]:
@@ -60,11 +60,11 @@ def value_at(data: Array, element: Mapping[str, int]) -> Any:
 def explained(graph: Graph, history: Sequence[Record], output: int, element: Element) -> Explanation:
     """An element of an output of the last node in `history`."""
     *earlier, record = history
-    node, use = record.computed.node, record.computed.use
-    layout = (use.outputs or [])[output]
+    node, call = record.computed.node, record.computed.call
+    layout = (call.outputs or [])[output]
     index = position(element, record.dims(output), layout.shape)
-    follower = Follower(use, record.computed.inputs, list(map(record.key, node.inputs)), output, tuple(index.values()))
-    shapes = {name: use.known[name] for name, argument in use.operator.inputs.items() if argument.kind == "shape"}
+    follower = Follower(call, record.computed.inputs, list(map(record.key, node.inputs)), output, tuple(index.values()))
+    shapes = {name: call.known[name] for name, argument in call.operator.inputs.items() if argument.kind == "shape"}
     result = Explanation(
         record.key(node.outputs[output]), node.op, layout.type, index, None, follower.reads, follower.recorder.steps,
         shapes | {name: value for name, value in node.attributes.items() if value is not False}, node.location,
@@ -77,16 +77,18 @@ def explained(graph: Graph, history: Sequence[Record], output: int, element: Ele
         elif node.op == "CUSTOM":
             follower.read_all()
             result.value = note("which may read any element", run, "the registered function").value
-        elif any(attribute.kind == "graph" for attribute in use.operator.attributes.values()):
+        elif any(attribute.kind == "graph" for attribute in call.operator.attributes.values()):
             result.value = _Replay(graph, history, follower).value(index)
         else:
             result.value = follower.value()
     except Violation as violation:
-        owned = [replace(x, rule=x.rule.of(use.operator.owner), element=x.element or index) for x in violation.findings]
+        owned = [
+            replace(x, rule=x.rule.of(call.operator.owner), element=x.element or index) for x in violation.findings
+        ]
         result.findings = [at(node, finding) for finding in owned]
     if run is not None and result.value is not None and not np.array_equal(run, result.value, equal_nan=True):
         result.notes.append(f"A run takes the terms in another order, which TOSA allows, and gives {shown(run)}.")
-    order = list(use.operator.inputs)
+    order = list(call.operator.inputs)
     result.reads.sort(key=lambda read: order.index(read.argument.split("[")[0].split()[0]))
     return result
 
@@ -117,8 +119,8 @@ class _Replay:
 
     def value(self, element: Mapping[str, int]) -> Any:
         computed, note = self.record.computed, self.follower.recorder.note
-        graphs = [name for name, attribute in computed.use.operator.attributes.items() if attribute.kind == "graph"]
-        outputs = computed.use.describe(computed.inputs, **{name: partial(self._run, name) for name in graphs})
+        graphs = [name for name, attribute in computed.call.operator.attributes.items() if attribute.kind == "graph"]
+        outputs = computed.call.describe(computed.inputs, **{name: partial(self._run, name) for name in graphs})
         self.follower.read_all()
         for name, count in self.calls.items():
             note(computed.node.attributes[name], f"runs {counted(count, 'time')}", name)

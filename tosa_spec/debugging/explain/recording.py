@@ -13,7 +13,8 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from tosa_spec.debugging.presentation import shown
-from tosa_spec.pseudocode import Rule, Violation, arithmetic, values
+from tosa_spec.engine.elementwise import values
+from tosa_spec.pseudocode import Rule, Violation, arithmetic
 
 _RECORDED = "<recorded>"  # a key in the globals of the functions whose source is quoted
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from tosa_spec.declaration.table_rules import matching_rows
 from tosa_spec.graph import Block, Node
 from tosa_spec.numerics import BOOL, FP16, FP32, INT8, INT16, INT32, INT48, SHAPE
 from tosa_spec.pseudocode import Layout, Target
-from tosa_spec.pseudocode.tables import matching_rows
 from tosa_spec.pseudocode.target import PROFILES
 from tosa_spec.vectors.breaking.probe import LEVEL, Probe, breaks, inside, outside, with_one
 from tosa_spec.vectors.building.case import Case, Of

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from tosa_spec.declaration.arguments import REQUIRED
+from tosa_spec.declaration.binding import bind
+from tosa_spec.declaration.declaration import parameters
+from tosa_spec.declaration.direct_calls import with_sub_graphs
 from tosa_spec.graph import Builder, Graph, Handle
 from tosa_spec.numerics import INT32, SHAPE, Array, Type, convert
-from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Layout, Operand, Operator, Use
-from tosa_spec.pseudocode.arguments import REQUIRED
-from tosa_spec.pseudocode.binding import bind
-from tosa_spec.pseudocode.declaration import parameters
-from tosa_spec.pseudocode.operators import with_sub_graphs
+from tosa_spec.pseudocode import DEFAULT_TARGET, CheckedCall, Finding, Layout, Operand, Operator
 from tosa_spec.pseudocode.rules import gathered
 from tosa_spec.vectors.building.case import Case, Of
 from tosa_spec.vectors.building.defaults import defaults
@@ -62,7 +62,7 @@ class Draft:
             self.edits.append(lambda graph: edit(graph.main, graph.main.nodes[at]))
             at = len(self.builder.build().main.nodes) - 1
 
-    def use(self, case: Case) -> Use:
+    def call(self, case: Case) -> CheckedCall:
         """The case, checked, without adding it."""
         return _checked(case.operator, self._keywords(case))
 
@@ -107,11 +107,11 @@ class Draft:
         operator = case.operator
         if operator.shape is None:
             return [Layout(x.type, x.shape) for x in keywords["input_list"]]
-        use, shape = _checked(operator, keywords), None
+        call, shape = _checked(operator, keywords), None
         token = gathered.set(_Overlooked())
         try:
             with suppress(ArithmeticError, LookupError, ValueError):
-                shape = operator.shape(**{name: use.known[name] for name in parameters(operator.shape)})
+                shape = operator.shape(**{name: call.known[name] for name in parameters(operator.shape)})
         finally:
             gathered.reset(token)
         if isinstance(shape, list):
@@ -120,14 +120,14 @@ class Draft:
         if shape is None:
             plain = Case(operator, case.row)
             shape = self._outputs(plain, self._keywords(plain))[0].shape
-        elif use.outputs is None:
+        elif call.outputs is None:
             shape = tuple(max(size, 1) for size in shape)  # so that an error does not turn unpredictable
         return [Layout(type, shape) for type in types]
 
 
-def _checked(operator: Operator, keywords: dict[str, Any]) -> Use:
+def _checked(operator: Operator, keywords: dict[str, Any]) -> CheckedCall:
     bound = bind(operator, (), keywords)
-    return Use(operator, bound.inputs, bound.outputs, with_sub_graphs(operator, bound, DEFAULT_TARGET))
+    return CheckedCall(operator, bound.inputs, bound.outputs, with_sub_graphs(operator, bound, DEFAULT_TARGET))
 
 
 class _Overlooked(list[Finding]):

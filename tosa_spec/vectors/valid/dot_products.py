@@ -27,6 +27,6 @@ def data_sets(case: Case) -> Iterator[Vector]:
         sized = case.shaped(112, 3, 9).but(**SIZES[case.operator.owner])
         for S in DATA_SETS:
             each = sized.but(local_bound=S % 2 == 1, inverse=S % 3 == 2)
-            draft.add(each.but(**data_set(draft.use(each), S)), f"set{S}")
+            draft.add(each.but(**data_set(draft.call(each), S)), f"set{S}")
 
     yield valid(case, "data-sets", "dot-product", "The six data sets of Appendix A, a node for each.", add)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from tosa_spec.engine.deadline import Pace, check_time
 from tosa_spec.numerics import Array
-from tosa_spec.pseudocode.pace import Pace, check_time
 from tosa_spec.pseudocode.tensors import Tensor, blocks, named
 
 BLOCK = 1 << 16  # products

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from tosa_spec.engine.deadline import check_time
+from tosa_spec.engine.dot.accumulator import PARTIAL_SUM, Accumulator
+from tosa_spec.engine.dot.tiles import Centred, Slide, Windows
+from tosa_spec.engine.elementwise.symbols import SKIP_NAN, quiet
+from tosa_spec.engine.elementwise.values import element
 from tosa_spec.numerics import FP64, Array, Type, widen
-from tosa_spec.pseudocode.dot_product import PARTIAL_SUM, Accumulator
-from tosa_spec.pseudocode.pace import check_time
 from tosa_spec.pseudocode.rules import Finding, Violation
-from tosa_spec.pseudocode.sliding import Centred, Slide, Windows
-from tosa_spec.pseudocode.symbol import SKIP_NAN, quiet
 from tosa_spec.pseudocode.tensors import Tensor, blocks, named
-from tosa_spec.pseudocode.values import element
 
 BLOCK = 1 << 17  # elements
 STRIP = 1 << 21  # elements of an image that are pooled at a time

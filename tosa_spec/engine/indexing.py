@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from tosa_spec.engine.elementwise.ranges import dtype_holding, extremes
 from tosa_spec.numerics import Array, Type
-from tosa_spec.pseudocode.ranges import dtype_holding, extremes
 from tosa_spec.pseudocode.tensors import Deferred, Dims, Layout, Memo, Shape, Tensor, named, numbered_dims
 
 BACKWARD = slice(None, None, -1)

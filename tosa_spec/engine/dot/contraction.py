@@ -5,8 +5,8 @@ from math import prod
 
 import numpy as np
 
+from tosa_spec.engine.dot.tiles import Slide, Tile
 from tosa_spec.numerics import Array
-from tosa_spec.pseudocode.sliding import Slide, Tile
 
 
 def contract(patches: Array, filters: Array) -> Array:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from tosa_spec.engine.dot.tiles import Centred
 from tosa_spec.numerics import Array, Type
-from tosa_spec.pseudocode.sliding import Centred
 
 FLOAT32_WHOLE = 1 << 24  # every integer up to this is a float32
 SEGMENT = 256  # so many products of centred int8 values always stay below it

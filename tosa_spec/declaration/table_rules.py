@@ -5,15 +5,15 @@ from functools import lru_cache
 from math import prod
 from typing import Any
 
+from tosa_spec.declaration.arguments import Argument, Attribute, Row
+from tosa_spec.declaration.declaration import Declaration
+from tosa_spec.declaration.unknown_sizes import UNKNOWN, differ
+from tosa_spec.engine.elementwise.values import require
 from tosa_spec.numerics import SHAPE, TYPES, Type
-from tosa_spec.pseudocode.arguments import Argument, Attribute, Row
-from tosa_spec.pseudocode.context import SubGraph
-from tosa_spec.pseudocode.declaration import Declaration
 from tosa_spec.pseudocode.rules import Rule, error_if, level_check
+from tosa_spec.pseudocode.state import SubGraph
 from tosa_spec.pseudocode.target import PROFILES, Level, Target
 from tosa_spec.pseudocode.tensors import Layout
-from tosa_spec.pseudocode.unknown import UNKNOWN, differ
-from tosa_spec.pseudocode.values import require
 
 OPERAND_COUNT = Rule("ERROR_IF", "operand-count", "The operator has as many inputs and outputs as it declares.")
 ATTRIBUTE = Rule(

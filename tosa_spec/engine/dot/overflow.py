@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from tosa_spec.engine.deadline import check_time
+from tosa_spec.engine.dot.contraction import contract_depthwise
+from tosa_spec.engine.elementwise.values import element
 from tosa_spec.numerics import Array, Type
-from tosa_spec.pseudocode.contraction import contract_depthwise
-from tosa_spec.pseudocode.pace import check_time
 from tosa_spec.pseudocode.rules import Finding, Rule, Violation
 from tosa_spec.pseudocode.tensors import Dims
-from tosa_spec.pseudocode.values import element
 
 
 @dataclass(slots=True)

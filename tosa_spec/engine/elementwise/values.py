@@ -10,10 +10,19 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from tosa_spec.engine.elementwise.ranges import dtype_holding
+from tosa_spec.engine.elementwise.symbols import (
+    Step,
+    Symbol,
+    cast,
+    copy,
+    in_common_dtype,
+    is_bool,
+    range_of,
+    simplified,
+)
 from tosa_spec.numerics import Type
-from tosa_spec.pseudocode.ranges import dtype_holding
 from tosa_spec.pseudocode.rules import Finding, Rule, report
-from tosa_spec.pseudocode.symbol import Step, Symbol, cast, copy, in_common_dtype, is_bool, range_of, simplified
 from tosa_spec.pseudocode.tensors import Tensor, named
 
 # An integer of unlimited width, a float64 or a bool; or an array of them; or a Symbol.

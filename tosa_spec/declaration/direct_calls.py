@@ -6,20 +6,20 @@ from typing import Any
 
 import xarray as xr
 
+from tosa_spec.declaration.binding import Bound, bind
+from tosa_spec.declaration.checked_call import CheckedCall, Operand, fingerprint
+from tosa_spec.declaration.declaration import Declaration, parameters, reached
+from tosa_spec.declaration.dimension_names import users_names
+from tosa_spec.declaration.table_rules import table_rules
 from tosa_spec.numerics import Array, Type, type_of
-from tosa_spec.pseudocode.binding import Bound, bind
-from tosa_spec.pseudocode.declaration import Declaration, parameters, reached
-from tosa_spec.pseudocode.dimension_names import users_names
 from tosa_spec.pseudocode.rules import Rule, Violation
-from tosa_spec.pseudocode.tables import table_rules
 from tosa_spec.pseudocode.target import DEFAULT_TARGET, Target
 from tosa_spec.pseudocode.tensors import Layout, named, numbered_dims
-from tosa_spec.pseudocode.use import Operand, Use, fingerprint
 from tosa_spec.refusal import Refusal
 
 
 class Operator(Declaration):
-    _latest: tuple[Any, Use] | None = None
+    _latest: tuple[Any, CheckedCall] | None = None
 
     @cached_property
     def rules(self) -> tuple[Rule, ...]:
@@ -36,27 +36,27 @@ class Operator(Declaration):
             context["variables"] = keywords.pop("variables")
         bound = bind(self, inputs, keywords)
         names = users_names(self.owner, bound.given)
-        use = self._checked(bound, target)
-        if use.findings:
-            raise Violation(*use.findings)
-        results = use.compute([read_only(operand.data) for operand in bound.inputs], **context)
+        call = self._checked(bound, target)
+        if call.findings:
+            raise Violation(*call.findings)
+        results = call.compute([read_only(operand.data) for operand in bound.inputs], **context)
         declared = [argument.dims for argument in self.outputs.values()]
         dims = [declared[0] or _renamed(result.dims, names) for result in results]
-        types = [output.type for output in use.outputs or ()]
+        types = [output.type for output in call.outputs or ()]
         return self.returned(list(map(data_array, apart([result.data for result in results]), dims, types)))
 
-    def _checked(self, bound: Bound, target: Target) -> Use:
+    def _checked(self, bound: Bound, target: Target) -> CheckedCall:
         """A call in a loop over data is checked and planned once, as a node of a graph is."""
         operands = [
             Operand(x.type, x.shape, x.data if argument.constant else None)
             for x, (_, argument, _) in zip(bound.inputs, bound.given, strict=True)
         ]
         if (same := fingerprint(self, operands, bound.outputs, bound.attributes)) is None:
-            return Use(self, operands, bound.outputs, with_sub_graphs(self, bound, target), target)
+            return CheckedCall(self, operands, bound.outputs, with_sub_graphs(self, bound, target), target)
         key = same, target
         latest = self._latest
         if latest is None or latest[0] != key:
-            self._latest = latest = key, Use(self, operands, bound.outputs, bound.attributes, target)
+            self._latest = latest = key, CheckedCall(self, operands, bound.outputs, bound.attributes, target)
         return latest[1]
 
     def returned(self, outputs: list[Any]) -> Any:

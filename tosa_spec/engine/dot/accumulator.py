@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tosa_spec.engine.deadline import Pace
+from tosa_spec.engine.dot.convolution import convolve
+from tosa_spec.engine.dot.overflow import Sums
+from tosa_spec.engine.dot.tiles import Centred, Windows
+from tosa_spec.engine.dot.weights import WEIGHTS_AT_ONCE, Weights
 from tosa_spec.numerics import Type, convert_into
-from tosa_spec.pseudocode.convolving import convolve
-from tosa_spec.pseudocode.pace import Pace
 from tosa_spec.pseudocode.rules import Rule
-from tosa_spec.pseudocode.running_totals import Sums
-from tosa_spec.pseudocode.sliding import Centred, Windows
 from tosa_spec.pseudocode.tensors import Deferred, Memo, Tensor, blocks, named
-from tosa_spec.pseudocode.weights import WEIGHTS_AT_ONCE, Weights
 
 PARTIAL_SUM = Rule("REQUIRE", "partial-sum-overflow", "Every running total of an integer sum fits the accumulator.")
 BIAS_OVERFLOW = Rule("REQUIRE", "bias-overflow", "An integer sum plus its bias fits the output type.")

@@ -7,8 +7,8 @@ from functools import cache, cached_property
 from types import CodeType, FunctionType
 from typing import Any, Protocol
 
+from tosa_spec.declaration.arguments import Argument, Attribute, Row
 from tosa_spec.numerics import Type
-from tosa_spec.pseudocode.arguments import Argument, Attribute, Row
 from tosa_spec.pseudocode.rules import Rule
 
 

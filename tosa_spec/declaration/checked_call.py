@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from tosa_spec.declaration import table_rules
+from tosa_spec.declaration.arguments import Argument, Row
+from tosa_spec.declaration.declaration import Declaration, parameters
+from tosa_spec.declaration.unknown_sizes import differ, settled
 from tosa_spec.numerics import FP64, Array, Type, convert
-from tosa_spec.pseudocode import tables
-from tosa_spec.pseudocode.arguments import Argument, Row
-from tosa_spec.pseudocode.declaration import Declaration, parameters
 from tosa_spec.pseudocode.rules import ChecksStopped, Finding, Violation, error_if, gathered, level_check
 from tosa_spec.pseudocode.target import DEFAULT_TARGET, Target
 from tosa_spec.pseudocode.tensors import (
@@ -25,7 +26,6 @@ from tosa_spec.pseudocode.tensors import (
     numbered,
     numbered_dims,
 )
-from tosa_spec.pseudocode.unknown import differ, settled
 
 
 @dataclass(slots=True)
@@ -38,7 +38,7 @@ class Operand:
     constant: bool = True  # comes straight from CONST or CONST_SHAPE
 
 
-class Use:
+class CheckedCall:
     """Making one runs every check that needs no data. It can be computed if `findings` is empty.
 
     Each of `outputs` is a declared Layout, or just a Type if its shape is to be inferred; None infers a whole list.
@@ -71,7 +71,7 @@ class Use:
             gathered.reset(token)
         self.findings = [self._owned(finding) for finding in findings]
 
-    def again(self, inputs: Sequence[Operand]) -> "Use":
+    def again(self, inputs: Sequence[Operand]) -> "CheckedCall":
         """The use, with the same fingerprint, on other inputs. What is kept for constant weights is not shared."""
         arguments = zip(self.operator.inputs.values(), inputs, strict=False)
         if all(x.data is None or argument.constant for argument, x in arguments):
@@ -127,15 +127,15 @@ class Use:
         self._check_attributes()
         output_places = [] if outputs is None else _places(operator, "outputs", len(outputs))
         if self._places is None or output_places is None:
-            error_if(True, tables.OPERAND_COUNT, inputs=len(self.inputs), outputs=len(outputs or ()))
+            error_if(True, table_rules.OPERAND_COUNT, inputs=len(self.inputs), outputs=len(outputs or ()))
             declared = [output for output in outputs or () if isinstance(output, Layout)]
             for layout in [Layout(operand.type, operand.shape) for operand in self.inputs] + declared:
-                tables.check_size("operand", layout, self.target.level)
+                table_rules.check_size("operand", layout, self.target.level)
         else:
             typed = [(name, argument, x.type) for name, argument, place in self._places for x in self.inputs[place]]
             for name, argument, place in output_places:
                 typed += [(name, argument, x if isinstance(x, Type) else x.type) for x in (outputs or ())[place]]
-            self.types, self.row, misfits = tables.check_types(operator, typed, self.known, self.target)
+            self.types, self.row, misfits = table_rules.check_types(operator, typed, self.known, self.target)
             self.known.update(self.types)
             self._check_inputs(self._places, misfits)
             self._check_outputs(outputs, self._call(operator.shape, findings))
@@ -146,17 +146,17 @@ class Use:
         declared = self.operator.attributes
         for name, attribute in declared.items():
             value = self.attributes.get(name, False if attribute.kind == "flag" else None)
-            if tables.check_attribute(name, attribute, value, self.target):
+            if table_rules.check_attribute(name, attribute, value, self.target):
                 self.known[name] = value
         for name in self.attributes.keys() - declared.keys():
-            error_if(True, tables.ATTRIBUTE, unknown=name)
+            error_if(True, table_rules.ATTRIBUTE, unknown=name)
 
     def _check_inputs(self, places: Sequence[tuple[str, Argument, slice]], misfits: set[str]) -> None:
         with_dims = {}
         for name, argument, place in places:
             operands = self.inputs[place]
             if argument.constant and not operands[0].constant and "EXT-DYNAMIC" not in self.target.features:
-                error_if(True, tables.NOT_CONSTANT, operand=name)
+                error_if(True, table_rules.NOT_CONSTANT, operand=name)
             if not self._check_layouts(name, argument, operands):
                 continue
             data = operands[0].data if argument.constant and name not in misfits else None
@@ -169,17 +169,17 @@ class Use:
                 if data is not None and data.size:  # an empty one has its finding already
                     self.known[f"{name} values"] = named(argument.dims, data)
         if len(with_dims) > 1:
-            tables.check_shared_dimensions(with_dims)
+            table_rules.check_shared_dimensions(with_dims)
 
     def _check_layouts(self, name: str, argument: Argument, operands: Sequence[Operand | Layout]) -> bool:
         level, usable = self.target.level, True
         layouts = [Layout(x.type, x.shape, argument.dims or numbered_dims(len(x.shape))) for x in operands]
         for layout in layouts:
-            tables.check_size(name, layout, level)
-            usable &= tables.check_rank(name, argument, layout, level, name in self.operator.rank_limited)
+            table_rules.check_size(name, layout, level)
+            usable &= table_rules.check_rank(name, argument, layout, level, name in self.operator.rank_limited)
         if argument.kind == "list":
             limit = level.MAX_TENSOR_LIST_SIZE
-            level_check(len(layouts) <= limit, tables.MAX_LIST, **{name: len(layouts)}, MAX_TENSOR_LIST_SIZE=limit)
+            level_check(len(layouts) <= limit, table_rules.MAX_LIST, **{name: len(layouts)}, MAX_TENSOR_LIST_SIZE=limit)
         if usable:
             self.known[name] = layouts if argument.kind == "list" else layouts[0]
         return usable
@@ -199,7 +199,7 @@ class Use:
         usable = [self._check_layouts(name, argument, self.outputs[place]) for name, argument, place in places]
         if computed is not None and all(usable) and not same_layouts(self.outputs, computed):
             given = self.outputs if len(self.outputs) != 1 or is_list else self.outputs[0].shape
-            error_if(True, tables.OUTPUT_SHAPE, declared=given, computed=shape)
+            error_if(True, table_rules.OUTPUT_SHAPE, declared=given, computed=shape)
 
     def _call(self, function: Callable[..., Any] | None, findings: list[Finding]) -> Any:
         """Run a shape or check function if all that it takes is known. After an error its result means nothing."""

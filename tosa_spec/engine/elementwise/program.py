@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from tosa_spec.engine.elementwise.ranges import range_of_dtype
+from tosa_spec.engine.elementwise.symbols import FLOAT32, Step, Symbol
+from tosa_spec.engine.elementwise.values import Offence, Value, element
+from tosa_spec.engine.indexing import Picked
+from tosa_spec.engine.threads import in_threads
 from tosa_spec.numerics import Array, Type, convert_into, is_narrow_float, widen
-from tosa_spec.pseudocode.movement import Picked
-from tosa_spec.pseudocode.ranges import range_of_dtype
 from tosa_spec.pseudocode.rules import Violation
-from tosa_spec.pseudocode.symbol import FLOAT32, Step, Symbol
 from tosa_spec.pseudocode.tensors import Deferred, Dims, Memo, Shape, Tensor, block_shape, blocks, named
-from tosa_spec.pseudocode.threads import in_threads
-from tosa_spec.pseudocode.values import Offence, Value, element
 
 BLOCK_BYTES = 1 << 18  # of the widest intermediate value, so that a few of them fit the processor's cache
 ROW = 1 << 10  # numpy repeats a per-channel parameter quickly only along rows about this long

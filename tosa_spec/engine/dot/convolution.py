@@ -7,22 +7,22 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tosa_spec.numerics import Array, Type, convert_into
-from tosa_spec.pseudocode.contraction import (
+from tosa_spec.engine.deadline import Pace
+from tosa_spec.engine.dot.contraction import (
     contract_depthwise,
     contract_each_channel,
     contract_non_finite,
     lay_footprints,
 )
-from tosa_spec.pseudocode.pace import Pace
+from tosa_spec.engine.dot.overflow import Sums
+from tosa_spec.engine.dot.tiles import Tile, Windows
+from tosa_spec.engine.dot.weights import WEIGHTS_AT_ONCE, Weights
+from tosa_spec.numerics import Array, Type, convert_into
 from tosa_spec.pseudocode.rules import Rule, Violation
-from tosa_spec.pseudocode.running_totals import Sums
-from tosa_spec.pseudocode.sliding import Tile, Windows
 from tosa_spec.pseudocode.tensors import MAY_KEEP, Memo, Tensor, blocks, named
-from tosa_spec.pseudocode.weights import WEIGHTS_AT_ONCE, Weights
 
 if TYPE_CHECKING:
-    from tosa_spec.pseudocode.dot_product import Accumulator
+    from tosa_spec.engine.dot.accumulator import Accumulator
 
 UNCOPIED_TAPS = 256  # count as one element of a tile, which keeps down its time and its repeated filters
 TILES_KEPT = 1 << 12  # from run to run

@@ -9,7 +9,7 @@ from typing import Any
 
 import xarray as xr
 
-from tosa_spec.pseudocode.arguments import Argument
+from tosa_spec.declaration.arguments import Argument
 from tosa_spec.pseudocode.tensors import numbered_dims
 from tosa_spec.refusal import Refusal
 

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from tosa_spec.declaration.arguments import REQUIRED, Argument, Attribute
+from tosa_spec.declaration.checked_call import Operand
+from tosa_spec.declaration.declaration import Declaration
+from tosa_spec.declaration.table_rules import fixed_type, matching_rows
 from tosa_spec.numerics import BOOL, FP32, INT8, INT16, INT32, INT48, SHAPE, TYPES, Type, as_type, exactly, type_of
-from tosa_spec.pseudocode.arguments import REQUIRED, Argument, Attribute
-from tosa_spec.pseudocode.declaration import Declaration
-from tosa_spec.pseudocode.tables import fixed_type, matching_rows
 from tosa_spec.pseudocode.tensors import Layout
-from tosa_spec.pseudocode.use import Operand
 from tosa_spec.refusal import Refusal
 
 

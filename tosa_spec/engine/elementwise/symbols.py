@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from tosa_spec.pseudocode.ranges import RANGE_OF, Range, dtype_holding, extremes
+from tosa_spec.engine.elementwise.ranges import RANGE_OF, Range, dtype_holding, extremes
 
 BOOL, FLOAT32, FLOAT64 = np.dtype(bool), np.dtype(np.float32), np.dtype(np.float64)
 

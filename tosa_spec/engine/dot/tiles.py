@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from tosa_spec.engine.elementwise.ranges import dtype_holding
 from tosa_spec.numerics import Array, widen
-from tosa_spec.pseudocode.ranges import dtype_holding
 from tosa_spec.pseudocode.tensors import Dims, Shape, Tensor, block_shape, named
 
 

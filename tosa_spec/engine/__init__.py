@@ -1,0 +1,1 @@
+"""A quick way to evaluate the operators."""

@@ -1,0 +1,1 @@
+"""Elementwise functions, as short programs of numpy calls."""
