@@ -36,6 +36,6 @@ def test_an_unknown_extension_is_not_written(tmp_path):
 
 
 def test_a_missing_package_is_named(monkeypatch):
-    monkeypatch.setattr(files, "FORMATS", [files.Format(".x", b"x", read="absent:read", needs="absent")])
+    monkeypatch.setattr(files, "FORMATS", [files.Format(".x", b"x", read=print, needs="absent")])
     with pytest.raises(Refusal, match=r"the package absent: pip install 'tosa-spec\[x\]'"):
         load(b"x")

@@ -8,6 +8,7 @@ from .debugging.checking import check as check
 from .debugging.random_inputs import random_inputs as random_inputs
 from .debugging.tracing import explain as explain
 from .debugging.tracing import trace as trace
+from .declaration.evaluation import plain as plain
 from .files import load as load
 from .files import save as save
 from .graph import Builder as Builder

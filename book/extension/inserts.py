@@ -4,26 +4,26 @@ import inspect
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from types import FunctionType
 
 from sphinx.application import Sphinx
 
 from book import ROOT
-from tosa_spec import tflite
+from tosa_spec import tflite, vectors
 from tosa_spec.book_links import rule_address
+from tosa_spec.declaration import Operator
 from tosa_spec.declaration.declaration import reached
 from tosa_spec.display.markup import code, paragraphs, table
 from tosa_spec.display.rules import rule_list, sentence
-from tosa_spec.display.sources import PRIMITIVES, source
+from tosa_spec.display.sources import PRIMITIVES, primitives_reached, source
 from tosa_spec.graph import GRAPH_RULES
 from tosa_spec.ops import GROUPS, OPERATORS
-from tosa_spec.pseudocode import Operator, Rule
+from tosa_spec.pseudocode import Rule
 from tosa_spec.pseudocode.target import EXTENSIONS, PROFILES
+from tosa_spec.vectors.suite import OWNERS, rules_of
 
 RULES = [*GRAPH_RULES, *(rule for operator in OPERATORS.values() for rule in operator.rules), *tflite.RULES]
 INSERT = re.compile(r"^<!-- insert: (\w+)(.*) -->$", re.MULTILINE)
 MOST_USERS = 12  # a longer list of operators is folded
-MOST_LINES = 10  # and so is a longer primitive
 
 
 def expand(app: Sphinx, page: str, text: list[str]) -> None:
@@ -66,26 +66,30 @@ def rule_index(kind: str) -> str:
 
 def primitives(*modules: str) -> str:
     """The primitives of some modules of tosa_spec.pseudocode."""
-    reach = {operator: reached(*operator.functions) for operator in OPERATORS.values()}
+    reach = {
+        operator: [*primitives_reached(operator), *reached(*operator.functions)] for operator in OPERATORS.values()
+    }
     sections = []
     for module in modules:
-        functions = [each for each in PRIMITIVES.values() if each.__module__.endswith(f".{module}")]
-        for function in sorted(functions, key=lambda function: function.__code__.co_firstlineno):
-            users = [operator for operator in reach if function in reach[operator]]
+        names = [name for name, each in PRIMITIVES.items() if each.__module__ == f"tosa_spec.pseudocode.{module}"]
+        for name in sorted(names, key=lambda name: inspect.getsourcelines(PRIMITIVES[name])[1]):
+            users = [operator for operator, found in reach.items() if name in found or PRIMITIVES[name] in found]
             used = f"Used by {_names(users) if len(users) <= MOST_USERS else f'{len(users)} operators'}."
-            sections += [f"### {code(function.__name__)}", _primitive(function), used if users else ""]
+            sections += [f"### {code(name)}", source(PRIMITIVES[name]), used if users else ""]
     return paragraphs(*sections)
 
 
-def _primitive(function: FunctionType) -> str:
-    """One that is long or handles a Symbol is mostly about speed, so its source is folded under its docstring."""
-    listing = source(function)
-    if listing.count("\n") <= MOST_LINES and "Symbol" not in listing:
-        return listing
-    parameters = [each.replace(annotation=each.empty) for each in inspect.signature(function).parameters.values()]
-    call = f"{function.__name__}({', '.join(map(str, parameters))})"
-    folded = paragraphs("<details><summary>Source</summary>", listing, "</details>")
-    return paragraphs(code(call), inspect.getdoc(function) or "", folded)
+def rule_counts() -> str:
+    examples = [vectors.example(rule) for owner in OWNERS for rule in rules_of(owner)]
+    without = [each for each in examples if each.vector is None]
+    together = [each for each in examples if each.vector and each.reason]
+    rows = {
+        "have a vector that breaks that rule and no other": len(examples) - len(without) - len(together),
+        "cannot be broken alone": len(together),
+        "have no vector": len(without),
+        "of those are the limit of 2 GiB on a tensor": sum(each.rule.name == "tensor-size" for each in without),
+    }
+    return table(["Rules", f"of {len(examples)}"], ((count, text) for text, count in rows.items()))
 
 
 def _cell(operator: Operator, feature: str) -> str:
@@ -103,5 +107,6 @@ def matrix() -> str:
 
 
 INSERTS: dict[str, Callable[..., str]] = {
-    function.__name__: function for function in (operators, groups, graph_rules, rule_index, primitives, matrix)
+    function.__name__: function
+    for function in (operators, groups, graph_rules, rule_index, primitives, rule_counts, matrix)
 }

@@ -1,6 +1,7 @@
 """A wrong result fails the operator's notebook."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,13 +11,13 @@ import pytest
 from book import ROOT
 from tests.book.notebooks import cells, path_of
 from tosa_spec import vectors
+from tosa_spec.declaration import CheckedCall
 from tosa_spec.ops import OPERATORS
-from tosa_spec.pseudocode import CheckedCall
 
 
-def with_one_bit_flipped(tensor):
-    spoiled = tensor.copy(data=tensor.data.copy())
-    spoiled.data.reshape(-1).view("u1")[:1] ^= 1
+def with_one_bit_flipped(data):
+    spoiled = data.copy()
+    spoiled.reshape(-1).view("u1")[:1] ^= 1
     return spoiled
 
 
@@ -31,25 +32,32 @@ def test_one_wrong_bit_fails_the_last_cell(name, monkeypatch):
         if not call.operator.outputs:  # its result is the variable's value
             values, variable = context["variables"].values, call.attributes["name"]
             values.update({key: with_one_bit_flipped(value) for key, value in values.items() if key == variable})
-        return [*map(with_one_bit_flipped, outputs[:1]), *outputs[1:]]
+        for output in outputs[:1]:
+            output.data = with_one_bit_flipped(output.data)
+        return outputs
 
     monkeypatch.setattr(CheckedCall, "compute", spoiled)
     with pytest.raises(AssertionError, match=f"vectors for {name} have changed"):
         exec(cells(path_of(name.lower()), "code")[-1].source, {"vectors": vectors})
 
 
-def test_nbval_fails_when_add_subtracts(tmp_path):
+@pytest.mark.parametrize(
+    ("name", "file", "right", "wrong", "way"),
+    [
+        ("add", "ops/binary_arithmetic.py", "input1 + input2", "input1 - input2", "the engine"),
+        ("conv2d", "pseudocode/windows.py", "+ tap * slide.dilation", "+ tap", "the definitions"),
+        ("conv2d", "pseudocode/sums.py", "acc + term", "acc - term", "the engine"),  # which asks it of overflow
+        ("conv2d", "engine/dot/convolution.py", "sums += bias", "sums -= bias", "the engine"),
+    ],
+)
+def test_nbval_fails_when_a_line_is_wrong(name, file, right, wrong, way, tmp_path):
     shutil.copytree(ROOT / "tosa_spec", tmp_path / "tosa_spec")
-    shutil.copy(path_of("add"), tmp_path)
-
-    def nbval():
-        command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "add.ipynb"]
-        environment = os.environ | {"PYTHONPATH": str(tmp_path)}
-        return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-
-    assert nbval().returncode == pytest.ExitCode.OK
-    module = tmp_path / "tosa_spec" / "ops" / "binary_arithmetic.py"
-    module.write_text(module.read_text().replace("input1 + input2", "input1 - input2"))
-    spoiled = nbval()
+    shutil.copy(path_of(name), tmp_path)
+    module = tmp_path / "tosa_spec" / file
+    module.write_text(module.read_text().replace(right, wrong))
+    command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", f"{name}.ipynb"]
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    spoiled = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert spoiled.returncode == pytest.ExitCode.TESTS_FAILED
-    assert "vectors for ADD have changed" in spoiled.stdout  # and not only because the source that it shows has changed
+    # And not only because the source that it shows has changed.
+    assert re.search(f"by {way}, .* vectors for {name.upper()} have changed", spoiled.stdout)

@@ -10,6 +10,7 @@ import pytest
 from tests.serialization.samples import addition, padded_clamp, plain
 from tosa_spec import Graph, Refusal, load, save
 from tosa_spec.cli import COMMANDS, main
+from tosa_spec.ops import OPERATORS
 from tosa_spec.serialization.folder import write_folder
 from tosa_spec.vectors import run_tests
 
@@ -118,9 +119,9 @@ def test_convert(tosa_spec):
 
 def test_ops(tosa_spec):
     operators = json.loads(tosa_spec("ops --json")[1])
-    assert (len(operators), operators[2]["name"]) == (75, "CONV2D")
-    assert sum(len(operator["rows"]) for operator in operators) == 389
-    assert len(tosa_spec("ops")[1].splitlines()) == 75
+    assert {each["name"]: len(each["rows"]) for each in operators} == {k: len(x.rows) for k, x in OPERATORS.items()}
+    assert (operators[2]["name"], operators[2]["since"], operators[2]["accuracy"]["since"]) == ("CONV2D", "1.0", "1.0")
+    assert [line.split()[0] for line in tosa_spec("ops")[1].splitlines()] == list(OPERATORS)
     assert "[N, IH, IW, IC]" in tosa_spec("ops conv2d")[1]
 
 

@@ -7,7 +7,6 @@ import pytest
 
 from tosa_spec import ops
 from tosa_spec.display import show
-from tosa_spec.display.declarations import section
 from tosa_spec.display.sources import source_text
 from tosa_spec.display.text import tensor_text
 
@@ -52,6 +51,11 @@ def test_source_brings_in_helpers_and_leaves_out_the_declaration():
     assert "def broadcast(" in text and "`fit()`" in text and "@binary" not in text
 
 
+def test_source_names_every_definition_down_to_the_rounding():
+    text = show.source(ops.conv2d)
+    assert all(f"`{name}()`" in text for name in ("dot", "total", "accumulate", "read_or_absent", "round_to_float"))
+
+
 def test_arguments_and_types():
     assert "|  | `weight` | `weight_t` | [OC, KH, KW, IC] | Filters. |" in show.arguments(ops.conv2d, weight="Filters.")
     assert "| int16 | int48 | int16 | BILINEAR | EXT-INT16 |" in show.types(ops.resize)
@@ -60,7 +64,7 @@ def test_arguments_and_types():
 
 
 def test_section_numbers():
-    assert [section(each) for each in (ops.argmax, ops.table, ops.select, ops.rescale, ops.const_shape)] == [
+    assert [each.section for each in (ops.argmax, ops.table, ops.select, ops.rescale, ops.const_shape)] == [
         "2.3.1", "2.5.17", "2.7.1", "2.13.2", "2.18.1",
     ]  # fmt: skip
 

@@ -7,10 +7,10 @@ import numpy as np
 
 import tosa_spec as tosa
 from tests.fuzz import cases
+from tosa_spec.declaration import Operand
 from tosa_spec.graph import Graph
 from tosa_spec.numerics import BOOL, SHAPE, TYPES, Type
 from tosa_spec.ops import OPERATORS
-from tosa_spec.pseudocode import Operand
 from tosa_spec.pseudocode.target import EXTENSIONS
 from tosa_spec.vectors.building.case import Of
 from tosa_spec.vectors.building.draft import Draft

@@ -13,7 +13,8 @@ from typing import NamedTuple
 import tosa_spec as tosa
 from tests.fuzz.files import damaged_file
 from tests.fuzz.graphs import random_graph
-from tosa_spec.declaration.unknown_sizes import differ, open_dimensions
+from tosa_spec.declaration.unknown_sizes import open_dimensions
+from tosa_spec.pseudocode.layouts import differ
 
 KINDS = {"file": damaged_file, "graph": random_graph}
 LIMITS = tosa.Limits(memory=16 << 20, iterations=200, seconds=1)

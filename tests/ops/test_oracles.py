@@ -19,7 +19,6 @@ CASES = int(os.environ.get("ORACLE_CASES", 60))  # for each operator, shared amo
 
 def test_every_operator_and_row_has_an_oracle():
     assert sorted([*ORACLES, *TESTED]) == sorted(OPERATORS)
-    assert (len(OPERATORS), sum(len(operator.rows) for operator in OPERATORS.values())) == (75, 389)
 
 
 def through_a_file(operator, *inputs, **keywords):

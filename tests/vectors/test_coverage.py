@@ -11,6 +11,7 @@ import tosa_spec as tosa
 from tosa_spec import vectors
 from tosa_spec.files import dumps
 from tosa_spec.ops import OPERATORS
+from tosa_spec.vectors import suite
 from tosa_spec.vectors.breaking.probe import BREAKERS
 from tosa_spec.vectors.breaking.reasons import NO_VECTOR, NOT_ALONE
 from tosa_spec.vectors.suite import OWNERS, rules_of
@@ -57,12 +58,12 @@ def test_every_rule_is_broken_alone_or_has_a_reason(owner):
             assert example.reason or broken(example.vector.result) == {rule.id}, f"{rule.id} is never broken alone"
 
 
-def test_a_rule_without_a_recipe_has_no_example(monkeypatch):
-    from tosa_spec.vectors import suite
-
-    monkeypatch.delitem(BREAKERS, "add.overflow")
-    monkeypatch.setattr(suite, "_usual", suite._usual.__wrapped__)
-    example = vectors.example("add.overflow")
+def test_a_rule_without_a_recipe_has_an_example_only_if_a_search_finds_one(monkeypatch):
+    monkeypatch.delitem(BREAKERS, "pow.zero-base")
+    monkeypatch.delitem(BREAKERS, "duplicate-index")
+    monkeypatch.setattr(suite, "_default", suite._default.__wrapped__)
+    assert broken(vectors.example("pow.zero-base").vector.result) == {"pow.zero-base"}
+    example = vectors.example("scatter.duplicate-index")
     assert (example.vector, example.reason) == (None, None)
 
 

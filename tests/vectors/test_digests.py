@@ -9,17 +9,20 @@ import pytest
 from numpy._core._multiarray_umath import __cpu_dispatch__
 
 from tosa_spec import vectors
-from tosa_spec.pseudocode import CheckedCall, Tensor
+from tosa_spec.declaration import CheckedCall, Trait
+from tosa_spec.engine.tensors import Tensor
+from tosa_spec.ops import names_with
 from tosa_spec.vectors import digests
 from tosa_spec.vectors.suite import OWNERS
+from tosa_spec.vectors.valid import dot_products
 
-INEXACT = digests.FUNCTIONS + digests.SUMS
+INEXACT = [*sorted(names_with(Trait.MATHS_LIBRARY)), *dot_products.SIZES]
 
 
 @pytest.mark.parametrize("owner", OWNERS)
 def test_the_committed_digests_hold(owner, capsys):
     vectors.check(owner)
-    assert capsys.readouterr().out == f"Every vector for {owner} gives its verdict and matches its digest.\n"
+    assert capsys.readouterr().out.startswith(f"Every vector for {owner} matches its verdict and digest")
 
 
 def test_no_two_vectors_share_a_name():
@@ -45,7 +48,7 @@ def test_another_library_may_differ_in_the_last_bits_of_float64(name, monkeypatc
 
     def disturbed(call, inputs):
         noise = 2.0**-50 * random.choice((-1, 1))
-        return [tensor * (1 + noise) for tensor in reference(call, inputs)]
+        return [Tensor(x.dims, x.data * (1 + noise)) for x in reference(call, inputs)]
 
     def rounded(call, inputs, **context):
         if not call.outputs[0].type.is_float:

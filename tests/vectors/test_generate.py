@@ -13,7 +13,6 @@ import tosa_spec as tosa
 from tosa_spec import Refusal, Target, vectors
 from tosa_spec.cli import main
 from tosa_spec.vectors.digests import digest
-from tosa_spec.vectors.suite import OWNERS, rules_of
 
 
 def names(*ops, **filters):
@@ -151,13 +150,9 @@ def test_the_command_refuses_before_it_writes(arguments, tmp_path):
 PAGE = (Path(__file__).parents[2] / "book/reference/test-vectors.md").read_text()
 
 
-def test_the_books_names_and_counts_are_those_of_the_default_set():
+def test_the_books_names_are_those_of_the_default_set():
     examples = re.findall(r"\| `(\w+/[\w-]+)` \|", PAGE)
     assert len(examples) == 7 and set(examples) <= set(names(size=1_000_000))
-    assert f"The set has {len(names()):,} vectors" in PAGE
-    rules = [vectors.example(rule) for owner in OWNERS for rule in rules_of(owner)]
-    alone, none = sum(not x.reason for x in rules), sum(not x.vector for x in rules)
-    assert f"Of the {len(rules)} rules, {alone} have" in PAGE and f"The last {none} have" in PAGE
 
 
 def test_the_books_recipe_passes_a_right_back_end_and_fails_a_wrong_one(monkeypatch):

@@ -7,8 +7,8 @@ import numpy as np
 
 from tosa_spec.accuracy.intervals import FLUSHABLE, Allowed, Floats, epsilon, ulp, within
 from tosa_spec.accuracy.requirements import Requirement, Terms
+from tosa_spec.declaration import CheckedCall
 from tosa_spec.numerics import FP32, Array, Type
-from tosa_spec.pseudocode import CheckedCall
 
 
 def float_to_float(ref: Floats, type: Type) -> Allowed:

@@ -7,8 +7,8 @@ import numpy as np
 
 from tosa_spec.accuracy.intervals import spacing
 from tosa_spec.accuracy.requirements import output_layout, output_type
+from tosa_spec.declaration import CheckedCall
 from tosa_spec.numerics import Array, Type, convert
-from tosa_spec.pseudocode import CheckedCall
 
 DATA_SETS = range(6)
 MIN_DOT_PRODUCTS = 1000  # with fewer, the statistics mean too little

@@ -9,8 +9,8 @@ import numpy as np
 from tosa_spec.accuracy.data_sets import kernel_size, which_data_set
 from tosa_spec.accuracy.intervals import Allowed, Floats, epsilon, ulp
 from tosa_spec.accuracy.requirements import Requirement, Terms, output_layout, output_type
+from tosa_spec.declaration import CheckedCall
 from tosa_spec.numerics import Array, Type, widen
-from tosa_spec.pseudocode import CheckedCall
 
 
 def error_unit(bound: Floats, ksb: int, type: Type) -> Floats:

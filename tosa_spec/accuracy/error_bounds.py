@@ -12,9 +12,9 @@ import numpy as np
 
 from tosa_spec.accuracy.intervals import Allowed, Floats, epsilon, fixed, ulp, within
 from tosa_spec.accuracy.requirements import Requirement, Terms, by_type, with_table
+from tosa_spec.declaration import CheckedCall
 from tosa_spec.declaration.declaration import parameters
 from tosa_spec.numerics import FP32, Array, Type, widen
-from tosa_spec.pseudocode import CheckedCall
 
 TABLE_TEXT = " The results for zeros and infinities are exact, signs included."
 

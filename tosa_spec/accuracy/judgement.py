@@ -9,11 +9,11 @@ import numpy as np
 
 from tosa_spec.accuracy.intervals import Allowed, flushed, spacing
 from tosa_spec.accuracy.requirements import Requirement, Terms, requirement_of
+from tosa_spec.declaration import CheckedCall, Operator
 from tosa_spec.declaration.binding import bind
-from tosa_spec.engine.elementwise.values import element
 from tosa_spec.numerics import Array, Type
-from tosa_spec.pseudocode import DEFAULT_TARGET, CheckedCall, Operator, Violation
-from tosa_spec.pseudocode.tensors import Shape, numbered_dims
+from tosa_spec.pseudocode import DEFAULT_TARGET, Violation
+from tosa_spec.pseudocode.tensors import Shape, element, numbered_dims
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ def wrong_shape(shape: Shape, output: Array) -> Judgement:
 
 
 def output_dims(call: CheckedCall, rank: int) -> tuple[str, ...]:
-    return next(iter(call.operator.outputs.values())).dims or numbered_dims(rank)
+    return call.operator.output_dims or numbered_dims(rank)
 
 
 def _each_element(rule: Requirement, terms: Terms, output: Array, dims: Sequence[str]) -> Judgement:

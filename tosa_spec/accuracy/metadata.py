@@ -8,8 +8,8 @@ from tosa_spec.accuracy import error_bounds as bounds
 from tosa_spec.accuracy.conversions import CAST_ROUNDING, INEXACT_ROUND
 from tosa_spec.accuracy.dot_products import DotProduct, variance_limit
 from tosa_spec.accuracy.requirements import Requirement, output_layout, requirement_of
+from tosa_spec.declaration import CheckedCall
 from tosa_spec.numerics import Array, Type
-from tosa_spec.pseudocode import CheckedCall
 
 
 def compliance(call: CheckedCall, inputs: Sequence[Array], data_set: int | None = None) -> dict[str, Any]:

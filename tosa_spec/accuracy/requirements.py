@@ -7,10 +7,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tosa_spec.accuracy.intervals import Allowed, Floats, fixed, within
+from tosa_spec.declaration import CheckedCall
 from tosa_spec.declaration.declaration import Declaration, parameters
+from tosa_spec.engine.blocks import blocks
 from tosa_spec.numerics import Array, Type
-from tosa_spec.pseudocode import CheckedCall, Layout
-from tosa_spec.pseudocode.tensors import Shape, blocks
+from tosa_spec.pseudocode import Layout
+from tosa_spec.pseudocode.tensors import Shape
 
 # What one output's intervals are made from, by name. An array among them broadcasts to the output's shape.
 Terms: TypeAlias = dict[str, Any]
@@ -20,6 +22,8 @@ BLOCK = 1 << 14  # elements, so that a block's intervals stay in the processor's
 
 class Requirement:
     """A requirement works in two steps: `terms` computes whole tensors, and `allowed` is a function of one element."""
+
+    since = "1.0"  # the version of TOSA that added it
 
     @property
     def exact(self) -> bool:
@@ -99,7 +103,7 @@ def requirement(operator: Declaration) -> Requirement:
 
 
 def requirement_of(call: CheckedCall) -> Requirement:
-    """The requirement that holds for the types and attributes of one use."""
+    """The requirement that holds for the types and attributes of one call."""
     named = requirement(call.operator)
     return named if named is not EXACT and named.applies(call.types, call.attributes) else EXACT
 

@@ -4,14 +4,12 @@ import os
 import sys
 import traceback
 from collections.abc import Sequence
-from importlib import import_module
 
 import click
 
 from tosa_spec.cli.printing import INTERNAL_FAULT, REFUSED, echo
 from tosa_spec.refusal import Refusal
 
-# Each is `command` in the module of its name, which is imported only when it is used.
 COMMANDS = {
     "run": "Run a graph or a test folder.",
     "check": "Report what is wrong with a graph, and what it needs, without data.",
@@ -31,9 +29,30 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        """Only the command that is used is imported."""
+        match cmd_name:
+            case "run":
+                from tosa_spec.cli.run import command
+            case "check":
+                from tosa_spec.cli.check import command
+            case "vectors":
+                from tosa_spec.cli.vectors import command
+            case "test":
+                from tosa_spec.cli.test import command
+            case "verify":
+                from tosa_spec.cli.verify import command
+            case "diff":
+                from tosa_spec.cli.diff import command
+            case "explain":
+                from tosa_spec.cli.explain import command
+            case "convert":
+                from tosa_spec.cli.convert import command
+            case "ops":
+                from tosa_spec.cli.ops import command
+            case "rules":
+                from tosa_spec.cli.rules import command
+            case _:
+                return None
         command.name = cmd_name
         return command
 

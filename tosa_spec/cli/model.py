@@ -11,6 +11,7 @@ from tosa_spec.cli.options import FOLDER, PATH, Command, limit_options
 from tosa_spec.cli.printing import echo
 from tosa_spec.files import load
 from tosa_spec.graph import Graph, Limits
+from tosa_spec.graph.structure import declarations
 from tosa_spec.pseudocode.rules import EXIT_CODES, Finding, Verdict, verdict_of
 from tosa_spec.reference_model.evaluation import Evaluation, dumped, evaluate, target_at
 from tosa_spec.refusal import Refusal
@@ -94,8 +95,7 @@ def command(
 
 
 def _start_variables(graph: Graph, files: Mapping[str, Path], resume: bool) -> None:
-    nodes = [node for block in graph.blocks.values() for node in block.nodes if node.op == "VARIABLE"]
-    types = {node.name: node.attributes.get("type") for node in nodes}
+    types = {name: declared.get("type") for name, declared in declarations(graph.blocks).items()}
     check_names(files, list(types), "variable")
     if resume and types and not files:
         raise Refusal(f"the variables ({', '.join(types)}) are to start from files, but no variable_file is given")

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from tosa_spec.accuracy import describe, requirement
 from tosa_spec.cli.options import json_option
 from tosa_spec.cli.printing import echo, echo_json, echo_table
 from tosa_spec.declaration.arguments import Argument
@@ -40,10 +41,17 @@ def _described(name: str) -> dict[str, Any]:
     return {
         "name": name,
         "group": next(group for group, members in GROUPS.items() if operator in members),
+        "since": operator.since,
         "summary": " ".join(operator.summary.split()),
         "inputs": [_argument(name, argument) for name, argument in operator.inputs.items()],
         "attributes": [
-            {"name": name, "kind": attribute.kind, "length": attribute.length, "choices": list(attribute.choices)}
+            {
+                "name": name,
+                "kind": attribute.kind,
+                "length": attribute.length,
+                "choices": list(attribute.choices),
+                "since": attribute.since,
+            }
             for name, attribute in operator.attributes.items()
         ],
         "outputs": [_argument(name, argument) for name, argument in operator.outputs.items()],
@@ -56,6 +64,7 @@ def _described(name: str) -> dict[str, Any]:
             }
             for row in operator.rows
         ],
+        "accuracy": {"since": requirement(operator).since, "text": describe(operator)},
         "rules": [rule.id for rule in operator.rules],
     }
 

@@ -33,6 +33,7 @@ _COUNT = click.IntRange(min=0)
 _AMOUNT = Amount(min=0, max=10**9)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+plain_option = click.option("--plain", is_flag=True, help="Evaluate by the definitions alone, which is far slower.")
 _input_option = click.option(
     "-i",
     "--input",

@@ -23,6 +23,6 @@ def command(names: tuple[str, ...], as_json: bool) -> None:
     owners |= {"tflite": tflite.GENERAL_RULES, **{each.owner: each.rules for each in tflite.LOWERINGS.values()}}
     rules = [rule for name in known_names(names, owners) or owners for rule in owners[name]]
     if as_json:
-        echo_json([{"id": rule.id, "kind": rule.kind, "verdict": rule.verdict, "text": rule.text} for rule in rules])
+        echo_json([{key: getattr(rule, key) for key in ("id", "kind", "verdict", "text", "since")} for rule in rules])
     else:
         echo_table((rule.id, rule.kind, rule.text) for rule in rules)

@@ -6,11 +6,12 @@ import click
 import numpy as np
 
 from tosa_spec.cli.job import Job, open_job
-from tosa_spec.cli.options import FOLDER, PATH, input_option, limit_options, target_options
+from tosa_spec.cli.options import FOLDER, PATH, input_option, limit_options, plain_option, target_options
 from tosa_spec.cli.printing import echo, echo_lines, echo_table
 from tosa_spec.cli.random_options import Shapes, all_inputs, random_options
 from tosa_spec.debugging.presentation import finding_lines
 from tosa_spec.debugging.tracing import Trace
+from tosa_spec.declaration import evaluation
 from tosa_spec.graph import Limits, Result
 from tosa_spec.numerics import Array, widen
 from tosa_spec.pseudocode.rules import EXIT_CODES, Verdict, Violation
@@ -24,12 +25,13 @@ from tosa_spec.serialization.output import write_files
 @input_option
 @click.option("-o", "--out", type=FOLDER, metavar="DIR", help="Write the outputs here. Without it, they are shown.")
 @click.option("--dump", type=FOLDER, metavar="DIR", help="Write the inputs and every computed tensor here.")
+@plain_option
 @random_options
 @target_options
 @limit_options
 def command(
     graph: Path, input_files: tuple[str, ...], out: Path | None, dump: Path | None, seed: int | None, shapes: Shapes,
-    target: Target, limits: Limits,
+    plain: bool, target: Target, limits: Limits,
 ) -> int:  # fmt: skip
     """Run GRAPH, and print its findings and verdict.
 
@@ -37,7 +39,8 @@ def command(
     or for a test folder to DIR/<ofm_file>. A dump holds whatever could be computed, even if the run is not valid.
     """
     job = open_job(graph, input_files, target)
-    result = _run(job, seed, shapes, dump, limits)
+    with evaluation.plain(plain):
+        result = _run(job, seed, shapes, dump, limits)
     echo_lines(finding_lines(result.findings))
     if result.verdict == Verdict.VALID:
         outputs = {name: result.outputs[name].values for name in job.output_files}

@@ -7,7 +7,7 @@ import click
 from click.core import ParameterSource
 from tqdm import tqdm
 
-from tosa_spec.cli.options import FOLDER, PATH, Amount, limit_options, target_options
+from tosa_spec.cli.options import FOLDER, PATH, Amount, limit_options, plain_option, target_options
 from tosa_spec.cli.printing import FAILED, INTERNAL_FAULT, echo
 from tosa_spec.graph import Limits
 from tosa_spec.pseudocode.target import Target
@@ -42,11 +42,13 @@ def _shard(context: click.Context, parameter: click.Parameter, value: str) -> tu
 @click.option("--junit", type=_FILE, help="Write JUnit XML.")
 @click.option("-j", "--jobs", type=click.IntRange(min=1), metavar="N", default=1, help="Run this many tests at once.")
 @click.option("--shard", metavar="K/N", default="1/1", callback=_shard, help="Run the K-th of N parts of the tests.")
+@plain_option
 @target_options
 @limit_options
 def command(
     paths: tuple[Path, ...], line: str | None, strict: bool, custom: bool, timeout: float, out: Path | None,
-    report: Path | None, junit: Path | None, jobs: int, shard: tuple[int, int], target: Target, limits: Limits,
+    report: Path | None, junit: Path | None, jobs: int, shard: tuple[int, int], plain: bool, target: Target,
+    limits: Limits,
 ) -> int:  # fmt: skip
     """Run every test folder below each PATH, on the specification or on another program, and judge the results.
 
@@ -59,7 +61,7 @@ def command(
         raise click.UsageError("--timeout limits a --command; the specification's own runs have the --max- options")
     if report and junit and report.resolve() == junit.resolve():
         raise click.UsageError("--report and --junit name the same file")
-    runner = Runner(None if line is None else Command(line, timeout), strict, custom, out, target, limits)
+    runner = Runner(None if line is None else Command(line, timeout), strict, custom, out, target, limits, plain)
     cases = shard_of(find_cases(paths, out, filter(None, (report, junit))), *shard)
     outcomes = []
     tqdm.monitor_interval = 0  # its thread would be running while the workers are forked

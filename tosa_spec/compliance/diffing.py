@@ -14,11 +14,11 @@ from tosa_spec.compliance.counterparts import counterparts, paired, read_theirs
 from tosa_spec.compliance.verification import verify
 from tosa_spec.debugging.cutting import Cutter
 from tosa_spec.debugging.tracing import Inputs, Trace, input_arrays, rehearse
-from tosa_spec.declaration.unknown_sizes import differ
 from tosa_spec.graph import DEFAULT_LIMITS, Block, Graph, Limits, Node
 from tosa_spec.graph.structure import CONSTANTS
 from tosa_spec.numerics import Array, widen
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict
+from tosa_spec.pseudocode.layouts import differ
 from tosa_spec.refusal import Refusal
 from tosa_spec.text import counted, free_name
 

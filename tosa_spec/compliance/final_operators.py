@@ -9,10 +9,10 @@ import numpy as np
 from tosa_spec import accuracy, ops
 from tosa_spec.accuracy import Allowed, Judgement
 from tosa_spec.accuracy.judgement import output_dims, without_subnormals, worst_of
-from tosa_spec.compliance.simulations import is_opaque
+from tosa_spec.declaration import CheckedCall, Operand, Trait
 from tosa_spec.graph.execution import Computed
 from tosa_spec.numerics import Array, Type
-from tosa_spec.pseudocode import CheckedCall, Layout, Operand
+from tosa_spec.pseudocode import Layout
 
 
 class Doubt(IntEnum):
@@ -56,11 +56,15 @@ class Watch:
         floats = any(type.is_float for type in call.types.values())
         own = Doubt.ROUNDING if not accuracy.is_exact(call) else Doubt.ZEROS if floats else Doubt.NONE
         if computed.depth == 0:
-            doubts = [self.anywhere] if is_opaque(call) else [self.doubts.get(name, Doubt.NONE) for name in node.inputs]
+            doubts = (
+                [self.anywhere]
+                if call.operator.has(Trait.OPAQUE)
+                else [self.doubts.get(name, Doubt.NONE) for name in node.inputs]
+            )
             doubt = max(doubts, default=Doubt.NONE)
             for index, name in enumerate(node.outputs):
                 self.doubts[name] = max(doubt, own)
-                if name in self.names and not is_opaque(call):
+                if name in self.names and not call.operator.has(Trait.OPAQUE):
                     self.steps[name] = LastStep(call, computed.inputs, index, doubt)
         self.results += 1
         self.inexact += own == Doubt.ROUNDING
@@ -89,7 +93,7 @@ class Envelope:
         allowed, values = accuracy.allowed(step.call, step.inputs)[step.index], self._values(step)
         self.covered |= allowed.contains(values)
         # An index is not possible just because it lies between two that are.
-        if between and step.call.operator is not ops.argmax:
+        if between and not step.call.operator.has(Trait.GIVES_INDICES):
             span = allowed if self.span is None else self.span[1]
             span = Allowed(span.reference, np.fmin(span.low, allowed.low), np.fmax(span.high, allowed.high))
             self.span = step, span

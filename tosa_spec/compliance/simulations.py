@@ -15,9 +15,10 @@ import numpy as np
 from tosa_spec import accuracy
 from tosa_spec.accuracy.intervals import Allowed, spacing
 from tosa_spec.accuracy.judgement import without_subnormals
+from tosa_spec.declaration import CheckedCall, Trait
 from tosa_spec.graph.execution import Run
 from tosa_spec.numerics import Array, Type, convert
-from tosa_spec.pseudocode import CheckedCall, Shape
+from tosa_spec.pseudocode import Shape
 
 # For each element of the next inexact result: -1 for the lowest value allowed, +1 for the highest, 0 for the reference.
 Lean: TypeAlias = Callable[[Shape], Any]
@@ -52,17 +53,12 @@ def _by_element(random: np.random.Generator) -> Lean:
     return lambda shape: 2 * random.integers(2, size=shape, dtype=np.int8) - 1
 
 
-def is_opaque(call: CheckedCall) -> bool:
-    """Whether its results come from something other than its operands: a sub-graph, a variable or a user's function."""
-    return call.operator.name.startswith(("COND_IF", "WHILE_LOOP", "VARIABLE", "CUSTOM"))
-
-
 class Flushing(Run):
     """Flushes every subnormal."""
 
     def compute(self, call: CheckedCall, inputs: Sequence[Array], **context: Any) -> list[Array]:
         inputs = without_subnormals(call, inputs)
-        if is_opaque(call):
+        if call.operator.has(Trait.OPAQUE):
             return super().compute(call, inputs, **context)
         return [
             convert(x.data, layout.type) for x, layout in zip(call.reference(inputs), call.outputs or (), strict=True)
@@ -84,7 +80,7 @@ class Leaning(Run):
     lean: Lean = lambda shape: 0
 
     def compute(self, call: CheckedCall, inputs: Sequence[Array], **context: Any) -> list[Array]:
-        if is_opaque(call):
+        if call.operator.has(Trait.OPAQUE):
             stored = [convert(values, operand.type) for values, operand in zip(inputs, call.inputs, strict=True)]
             return super().compute(call, stored, **context)
         if accuracy.is_exact(call):

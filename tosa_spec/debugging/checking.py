@@ -6,9 +6,10 @@ from itertools import product
 from typing import Any, TypeAlias
 
 from tosa_spec.debugging.presentation import Page, Part, Table, finding_json, finding_lines
+from tosa_spec.declaration import CheckedCall
 from tosa_spec.graph import DEFAULT_LIMITS, Graph, Limits, Node
 from tosa_spec.graph.structure import CONSTANTS
-from tosa_spec.pseudocode import DEFAULT_TARGET, CheckedCall, Finding, Target, Verdict
+from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Target, Verdict
 from tosa_spec.pseudocode.rules import verdict_of
 from tosa_spec.pseudocode.target import EXTENSIONS, LEVELS, PROFILES
 from tosa_spec.refusal import Refusal

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from tosa_spec.declaration.unknown_sizes import UNKNOWN
 from tosa_spec.graph import Block, Graph, Node, TensorInfo
 from tosa_spec.graph.plan import Plan
-from tosa_spec.graph.structure import CONSTANTS
+from tosa_spec.graph.structure import CONSTANTS, VARIABLES
 from tosa_spec.numerics import Array
 from tosa_spec.ops import OPERATORS
 from tosa_spec.text import free_name
@@ -35,7 +35,7 @@ class Cutter:
         for at, node in enumerate(self.nodes):
             parents = [self.makers[name] for name in node.inputs if name in self.makers and name not in known]
             inner = (each for block in self._blocks([node]).values() for each in block.nodes)
-            if any(each.op.startswith("VARIABLE") for each in (node, *inner)):
+            if any(each.op in VARIABLES for each in (node, *inner)):
                 parents, last_use_of_state = parents + last_use_of_state, [at]
             self.parents.append(parents)
             blamed = [
@@ -80,7 +80,7 @@ class Cutter:
         read = {name: None for node in nodes for name in node.inputs}
         blocks = self._blocks(nodes)
         # A shape operand may hold a -1, and a sub-graph may declare one, only where an input is dynamic.
-        dynamic = bool(blocks) or any(node.op in ("RESHAPE", "SLICE") for node in nodes)
+        dynamic = bool(blocks) or any(OPERATORS[node.op].open_sizes for node in nodes if node.op in OPERATORS)
         tensors = {name: self._declared(name, dynamic) for name in made | read if name in main.tensors}
         constants = [producers[name] for name in read if self.plan.structure.is_constant(name)]
         inputs: dict[str, Array] = {}

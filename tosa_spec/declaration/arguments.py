@@ -57,6 +57,7 @@ class Attribute:
     # In the order of their numbers, which start at 1. Each maps to the extension that it needs, if any.
     choices: Mapping[str, str | None] = field(default_factory=dict)
     binds: str | None = None  # the type variable that a "type" attribute gives
+    since: str = "1.0"  # the version of TOSA that added it. Before that, it can only have its default.
 
 
 def integers(length: int | None = None, *, default: int | None = None) -> Attribute:
@@ -83,10 +84,10 @@ class Row:
     types: Mapping[str, Type]
     needs: tuple[frozenset[str], ...]  # any one of these sets of profiles and extensions provides the row
     attributes: Mapping[str, str]  # attribute values that the row is tied to
-    since: str
+    since: str  # the version of TOSA that added it
 
     def provided_by(self, target: Target) -> bool:
-        return any(features <= target.features for features in self.needs)
+        return self.since <= target.version and any(features <= target.features for features in self.needs)
 
     @property
     def needs_text(self) -> str:

@@ -17,7 +17,8 @@ from tosa_spec.declaration.checked_call import Operand
 from tosa_spec.declaration.declaration import Declaration
 from tosa_spec.declaration.table_rules import fixed_type, matching_rows
 from tosa_spec.numerics import BOOL, FP32, INT8, INT16, INT32, INT48, SHAPE, TYPES, Type, as_type, exactly, type_of
-from tosa_spec.pseudocode.tensors import Layout
+from tosa_spec.pseudocode.layouts import Layout
+from tosa_spec.pseudocode.tensors import TYPE
 from tosa_spec.refusal import Refusal
 
 
@@ -111,7 +112,7 @@ def own_type(value: Any) -> Type | None:
     if isinstance(value, Operand):
         return value.type
     if isinstance(value, xr.DataArray):
-        marked = TYPES.get(value.attrs.get("tosa_type", ""))
+        marked = TYPES.get(value.attrs.get(TYPE, ""))
         if marked and marked.dtype == value.dtype:
             return marked
     return type_of(value.dtype) if isinstance(getattr(value, "dtype", None), np.dtype) else None

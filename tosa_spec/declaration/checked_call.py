@@ -1,4 +1,4 @@
-"""One use of an operator, in two phases: checked without data, then computed any number of times."""
+"""One call of an operator, in two phases: checked without data, then computed any number of times."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from copy import copy
@@ -11,21 +11,13 @@ import numpy as np
 from tosa_spec.declaration import table_rules
 from tosa_spec.declaration.arguments import Argument, Row
 from tosa_spec.declaration.declaration import Declaration, parameters
-from tosa_spec.declaration.unknown_sizes import differ, settled
-from tosa_spec.numerics import FP64, Array, Type, convert
+from tosa_spec.declaration.evaluation import Evaluator, evaluator
+from tosa_spec.declaration.unknown_sizes import settled
+from tosa_spec.engine.tensors import Memo
+from tosa_spec.numerics import FP64, Array, Type
+from tosa_spec.pseudocode import DEFAULT_TARGET, Layout, Target, Tensor, check_size, same_layouts
 from tosa_spec.pseudocode.rules import ChecksStopped, Finding, Violation, error_if, gathered, level_check
-from tosa_spec.pseudocode.target import DEFAULT_TARGET, Target
-from tosa_spec.pseudocode.tensors import (
-    Deferred,
-    Layout,
-    Memo,
-    Shape,
-    Tensor,
-    in_row_order,
-    named,
-    numbered,
-    numbered_dims,
-)
+from tosa_spec.pseudocode.tensors import Shape, numbered_dims
 
 
 @dataclass(slots=True)
@@ -42,7 +34,7 @@ class CheckedCall:
     """Making one runs every check that needs no data. It can be computed if `findings` is empty.
 
     Each of `outputs` is a declared Layout, or just a Type if its shape is to be inferred; None infers a whole list.
-    A check on a compile-time constant that has no `data` is left out: make another Use when the data arrives.
+    A check on a compile-time constant that has no `data` is left out: make another when the data arrives.
     """
 
     def __init__(
@@ -59,7 +51,7 @@ class CheckedCall:
         self.outputs: list[Layout] | None = None
         self.types: dict[str, Type] = {}
         self.row: Row | None = None
-        self.memos: list[Memo] = [{} for _ in operator.outputs]
+        self.memo: Memo = {}
         # What the operator's functions may ask for by name.
         self.known: dict[str, Any] = {"level": target.level, "nesting_depth": nesting_depth}
         self._places = _places(operator, "inputs", len(inputs))
@@ -72,50 +64,59 @@ class CheckedCall:
         self.findings = [self._owned(finding) for finding in findings]
 
     def again(self, inputs: Sequence[Operand]) -> "CheckedCall":
-        """The use, with the same fingerprint, on other inputs. What is kept for constant weights is not shared."""
+        """The call, with the same fingerprint, on other inputs. What is kept for constant weights is not shared."""
         arguments = zip(self.operator.inputs.values(), inputs, strict=False)
         if all(x.data is None or argument.constant for argument, x in arguments):
             return self
         other = copy(self)
-        other.inputs, other.memos = inputs, [{} for _ in self.memos]
+        other.inputs, other.memo = inputs, {}
         return other
 
-    def describe(self, inputs: Sequence[Array], **overrides: Any) -> Any:
-        """Call the operator's function. What it returns may still be deferred."""
-        return self.operator.function(**self.arguments(inputs, **overrides))
+    @property
+    def terms(self) -> int:
+        """How many the definition works through: the products of a dot product, or else the elements of a tensor."""
+        if self.operator.terms:
+            return int(self._call(self.operator.terms, []))
+        return max([Layout(x.type, x.shape).size for x in (*self.inputs, *(self.outputs or ()))], default=0)
 
-    def arguments(self, inputs: Sequence[Array], **overrides: Any) -> dict[str, Any]:
+    def arguments(self, inputs: Sequence[Array], how: Evaluator, **overrides: Any) -> dict[str, Any]:
         """What the operator's function is called with."""
         wanted = parameters(self.operator.function)
         arguments = {name: overrides[name] if name in overrides else self.known.get(name) for name in wanted}
         for name, argument, place in self._places or ():
             if argument.kind == "tensor":
                 data = inputs[place.start]
-                arguments[name] = named(argument.dims or numbered_dims(data.ndim), data)
+                dims = argument.dims or numbered_dims(data.ndim)
+                arguments[name] = how.tensor(dims, data, self.inputs[place.start].type)
             elif argument.kind == "list":
-                arguments[name] = [numbered(data) for data in inputs[place]]
+                pairs = zip(inputs[place], self.inputs[place], strict=True)
+                arguments[name] = [how.tensor(numbered_dims(data.ndim), data, x.type) for data, x in pairs]
         return arguments
+
+    def unrounded(self, inputs: Sequence[Array], **overrides: Any) -> Any:
+        """What the operator's function returns, before anything is stored."""
+        how = evaluator.get()
+        return how.function(self.operator.function)(**self.arguments(inputs, how, **overrides))
 
     def compute(self, inputs: Sequence[Array], **context: Any) -> list[Tensor]:
         """The outputs. Raises Violation if a REQUIRE fails. `context` gives variables and runnable sub-graphs."""
-        return self._stored(inputs, context, [output.type for output in self.outputs or ()], self.memos)
+        return self._stored(inputs, context, [output.type for output in self.outputs or ()], self.memo)
 
     def reference(self, inputs: Sequence[Array]) -> list[Tensor]:
         """The outputs with every float left as float64, unrounded. The inputs may be float64 too."""
         wide = {name: FP64 for name, type in self.types.items() if type.is_float}
         types = [FP64 if output.type.is_float else output.type for output in self.outputs or ()]
-        return self._stored(inputs, wide, types, [{} for _ in types])
+        return self._stored(inputs, wide, types, {})
 
     def _stored(
-        self, inputs: Sequence[Array], overrides: Mapping[str, Any], types: Sequence[Type], memos: Sequence[Memo]
+        self, inputs: Sequence[Array], overrides: Mapping[str, Any], types: Sequence[Type], memo: Memo
     ) -> list[Tensor]:
+        output, dims = evaluator.get().output, self.operator.output_dims
         try:
             with np.errstate(all="ignore"):
-                results = self.describe(inputs, **overrides)
-                if isinstance(results, Deferred):
-                    return [results.store(types[0], memos[0])]
-                results = [results] if isinstance(results, Tensor) else list(results or ())
-                return list(map(_store, results, types))
+                results = self.unrounded(inputs, **overrides)
+                results = results if isinstance(results, list | tuple) else [results]
+                return [output(result, dims, type, memo) for result, type in zip(results, types, strict=False)]
         except Violation as violation:
             raise Violation(*map(self._owned, violation.findings)) from None
 
@@ -130,7 +131,7 @@ class CheckedCall:
             error_if(True, table_rules.OPERAND_COUNT, inputs=len(self.inputs), outputs=len(outputs or ()))
             declared = [output for output in outputs or () if isinstance(output, Layout)]
             for layout in [Layout(operand.type, operand.shape) for operand in self.inputs] + declared:
-                table_rules.check_size("operand", layout, self.target.level)
+                check_size("operand", layout, self.target.level)
         else:
             typed = [(name, argument, x.type) for name, argument, place in self._places for x in self.inputs[place]]
             for name, argument, place in output_places:
@@ -167,7 +168,7 @@ class CheckedCall:
             elif argument.dims:
                 with_dims[name] = self.known[name]
                 if data is not None and data.size:  # an empty one has its finding already
-                    self.known[f"{name} values"] = named(argument.dims, data)
+                    self.known[f"{name} values"] = evaluator.get().tensor(argument.dims, data, operands[0].type)
         if len(with_dims) > 1:
             table_rules.check_shared_dimensions(with_dims)
 
@@ -175,7 +176,7 @@ class CheckedCall:
         level, usable = self.target.level, True
         layouts = [Layout(x.type, x.shape, argument.dims or numbered_dims(len(x.shape))) for x in operands]
         for layout in layouts:
-            table_rules.check_size(name, layout, level)
+            check_size(name, layout, level)
             usable &= table_rules.check_rank(name, argument, layout, level, name in self.operator.rank_limited)
         if argument.kind == "list":
             limit = level.MAX_TENSOR_LIST_SIZE
@@ -212,7 +213,7 @@ class CheckedCall:
         own: list[Finding] = []
         token = gathered.set(own)
         try:
-            result = function(*arguments)
+            result = evaluator.get().function(function)(*arguments)
         except ChecksStopped:
             result = None
         finally:
@@ -229,20 +230,20 @@ def fingerprint(
     outputs: Sequence[Layout | Type] | None,
     attributes: Mapping[str, Any],
 ) -> Hashable | None:
-    """Equal for two uses on one target only if their checks and plans are the same. None where that is not known."""
+    """Equal for two calls on one target only if their checks and plans are the same. None where that is not known."""
     if any(attribute.kind in ("graph", "data") for attribute in operator.attributes.values()):
         return None
     arguments = zip(operator.inputs.values(), inputs, strict=False)
     values = [x.data is None or x.data.tobytes() for argument, x in arguments if argument.constant]
     made = None if outputs is None else tuple([x if isinstance(x, Type) else (x.type, x.shape) for x in outputs])
     # repr tells -0.0 from 0.0.
-    return operator, made, repr(attributes), *values, *[(x.type, x.shape, x.constant, x.data is None) for x in inputs]
-
-
-def same_layouts(a: Sequence[Layout], b: Sequence[Layout]) -> bool:
-    """Whether two lists of tensors agree in length, types and shapes."""
-    return len(a) == len(b) and all(
-        x.type is y.type and not differ(x.shape, y.shape) for x, y in zip(a, b, strict=True)
+    return (
+        operator,
+        evaluator.get(),
+        made,
+        repr(attributes),
+        *values,
+        *[(x.type, x.shape, x.constant, x.data is None) for x in inputs],
     )
 
 
@@ -261,7 +262,3 @@ def _places(operator: Declaration, side: str, count: int) -> Sequence[tuple[str,
     ]
     open_ended = bool(places) and places[-1][1].kind == "list"
     return places if (count >= len(places) - 1 if open_ended else count == len(places)) else None
-
-
-def _store(result: Tensor, type: Type) -> Tensor:
-    return named(result.dims, in_row_order(convert(np.asarray(result.data), type)))

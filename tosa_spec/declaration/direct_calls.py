@@ -8,13 +8,14 @@ import xarray as xr
 
 from tosa_spec.declaration.binding import Bound, bind
 from tosa_spec.declaration.checked_call import CheckedCall, Operand, fingerprint
-from tosa_spec.declaration.declaration import Declaration, parameters, reached
+from tosa_spec.declaration.declaration import Declaration, Trait, reached
 from tosa_spec.declaration.dimension_names import users_names
 from tosa_spec.declaration.table_rules import table_rules
-from tosa_spec.numerics import Array, Type, type_of
+from tosa_spec.numerics import Array, Type
+from tosa_spec.pseudocode.layouts import Layout
 from tosa_spec.pseudocode.rules import Rule, Violation
 from tosa_spec.pseudocode.target import DEFAULT_TARGET, Target
-from tosa_spec.pseudocode.tensors import Layout, named, numbered_dims
+from tosa_spec.pseudocode.tensors import named, numbered_dims
 from tosa_spec.refusal import Refusal
 
 
@@ -23,14 +24,14 @@ class Operator(Declaration):
 
     @cached_property
     def rules(self) -> tuple[Rule, ...]:
-        """Every rule that a use of the operator is checked against: its own, and then those of its tables."""
+        """Every rule that a call of the operator is checked against: its own, and then those of its tables."""
         own = [each for each in reached(*self.functions) if isinstance(each, Rule)]
         return tuple(dict.fromkeys(rule.of(self.owner) for rule in (*own, *table_rules(self))))
 
     def __call__(self, *inputs: Any, target: Target = DEFAULT_TARGET, **keywords: Any) -> Any:
         """Check and compute: arrays or lists in, a DataArray out, or several. A broken rule raises Violation."""
         context = {}
-        if "variables" in parameters(self.function):
+        if self.has(Trait.HAS_STATE):
             if "variables" not in keywords:
                 raise TypeError(f"{self.owner}() needs variables, a tosa_spec.Variables that holds the state")
             context["variables"] = keywords.pop("variables")
@@ -40,8 +41,7 @@ class Operator(Declaration):
         if call.findings:
             raise Violation(*call.findings)
         results = call.compute([read_only(operand.data) for operand in bound.inputs], **context)
-        declared = [argument.dims for argument in self.outputs.values()]
-        dims = [declared[0] or _renamed(result.dims, names) for result in results]
+        dims = [self.output_dims or _renamed(result.dims, names) for result in results]
         types = [output.type for output in call.outputs or ()]
         return self.returned(list(map(data_array, apart([result.data for result in results]), dims, types)))
 
@@ -94,10 +94,7 @@ def apart(results: Iterable[Array]) -> Iterator[Array]:
 
 def data_array(data: Array, dims: Sequence[Hashable] | None, type: Type) -> xr.DataArray:
     """A result for the user to keep. One that is still a view of an input, a constant or a variable is copied."""
-    variable = named(dims or numbered_dims(data.ndim), data if data.flags.writeable else data.copy())
-    if type_of(data.dtype) is not type:
-        variable.attrs["tosa_type"] = type.name  # int4 and int48 have no dtype of their own
-    return xr.DataArray(variable, {}, indexes={}, fastpath=True)
+    return named(dims or numbered_dims(data.ndim), data if data.flags.writeable else data.copy(), type)
 
 
 def _renamed(dims: Sequence[Hashable], names: Mapping[Hashable, Hashable]) -> Sequence[Hashable] | None:

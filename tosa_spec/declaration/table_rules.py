@@ -2,18 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from math import prod
 from typing import Any
 
 from tosa_spec.declaration.arguments import Argument, Attribute, Row
 from tosa_spec.declaration.declaration import Declaration
-from tosa_spec.declaration.unknown_sizes import UNKNOWN, differ
-from tosa_spec.engine.elementwise.values import require
-from tosa_spec.numerics import SHAPE, TYPES, Type
+from tosa_spec.declaration.unknown_sizes import UNKNOWN
+from tosa_spec.numerics import TYPES, Type
+from tosa_spec.pseudocode.layouts import EMPTY_DIMENSION, TENSOR_SIZE, Layout, differ
 from tosa_spec.pseudocode.rules import Rule, error_if, level_check
 from tosa_spec.pseudocode.state import SubGraph
 from tosa_spec.pseudocode.target import PROFILES, Level, Target
-from tosa_spec.pseudocode.tensors import Layout
 
 OPERAND_COUNT = Rule("ERROR_IF", "operand-count", "The operator has as many inputs and outputs as it declares.")
 ATTRIBUTE = Rule(
@@ -29,8 +27,6 @@ NOT_CONSTANT = Rule(
     "ERROR_IF", "not-constant", "Without EXT-DYNAMIC, a compile-time constant comes straight from a constant."
 )
 OUTPUT_SHAPE = Rule("ERROR_IF", "output-shape", "An output is declared with the shape that the operator computes.")
-EMPTY_DIMENSION = Rule("REQUIRE", "dimension-below-one", "Every dimension of an argument is at least 1.")
-TENSOR_SIZE = Rule("REQUIRE", "tensor-size", "A tensor takes fewer than 2**MAX_LOG2_SIZE bytes.")
 MAX_RANK = Rule("LEVEL_CHECK", "max-rank", "The rank is at most MAX_RANK.")
 MAX_LIST = Rule("LEVEL_CHECK", "max-list-size", "A list holds at most MAX_TENSOR_LIST_SIZE tensors.")
 
@@ -77,18 +73,9 @@ def check_attribute(name: str, attribute: Attribute, value: Any, target: Target)
             usable = value is not None or attribute.default is None
     if not usable:
         error_if(True, ATTRIBUTE, **{name: "nothing" if value is None else value})
+    elif attribute.since > target.version and value != attribute.default:
+        error_if(True, UNSUPPORTED, **{name: value}, needs=f"TOSA {attribute.since}")
     return usable
-
-
-def check_size(name: str, layout: Layout, level: Level) -> None:
-    """A tensor has at least one element, and no more bytes than the level allows."""
-    if layout.type is SHAPE:
-        return
-    sizes = [size for size in layout.shape if size is not UNKNOWN]
-    if sizes and min(sizes) < 1:
-        require(False, EMPTY_DIMENSION, **{name: layout})
-    elif (prod(sizes) * layout.type.bytes) >> level.MAX_LOG2_SIZE:
-        require(False, TENSOR_SIZE, **{name: layout}, MAX_LOG2_SIZE=level.MAX_LOG2_SIZE)
 
 
 def check_rank(name: str, argument: Argument, layout: Layout, level: Level, rank_limited: bool) -> bool:
@@ -158,6 +145,8 @@ def check_types(
         }
         error_if(True, TYPE_ROW, **found)
         return types, None, misfits
-    if not rows[0].provided_by(target):
+    if (since := max(operator.since, rows[0].since)) > target.version:
+        error_if(True, UNSUPPORTED, **rows[0].types, needs=f"TOSA {since}")
+    elif not rows[0].provided_by(target):
         error_if(True, UNSUPPORTED, **rows[0].types, needs=rows[0].needs_text)
     return dict(rows[0].types), rows[0], misfits

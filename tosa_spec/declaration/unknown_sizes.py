@@ -36,12 +36,3 @@ def settled(declared: Shape, found: Shape) -> Shape:
     if len(declared) != len(found):
         return declared
     return tuple([other if size is UNKNOWN else size for size, other in zip(declared, found, strict=True)])
-
-
-def differ(a: Shape, b: Shape) -> bool:
-    """Whether two shapes are known not to be equal."""
-    try:
-        return a != b
-    except ChecksStopped:
-        known = [(x, y) for x, y in zip(a, b, strict=False) if x is not UNKNOWN and y is not UNKNOWN]
-        return len(a) != len(b) or any(x != y for x, y in known)

@@ -2,13 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
+from tosa_spec.declaration import Argument, Attribute, Operator, Trait
 from tosa_spec.declaration.arguments import REQUIRED
-from tosa_spec.declaration.declaration import parameters
 from tosa_spec.display.markup import Markdown, code, paragraphs, table
-from tosa_spec.ops import GROUPS
-from tosa_spec.pseudocode import Argument, Attribute, Operator
-
-FIRST_SECTION = 3  # the specification's operators begin at section 2.3
 
 ATTRIBUTE_TYPES = {
     "flag": "bool",
@@ -73,7 +69,7 @@ def _call(operator: Operator) -> str:
 
     inputs = [parameter(*each) for each in operator.inputs.items()]
     keywords = [*(parameter(*each) for each in operator.attributes.items()), *operator.stated]
-    keywords += ["variables"] if "variables" in parameters(operator.function) else []
+    keywords += ["variables"] if operator.has(Trait.HAS_STATE) else []
     return f"ops.{operator.owner}({', '.join([*inputs, *(['*'] if inputs and keywords else []), *keywords])})"
 
 
@@ -88,15 +84,6 @@ def types(operator: Operator) -> Markdown:
     return table([*map(code, variables + tied), "Profile or extension"], rows)
 
 
-def section(operator: Operator) -> str:
-    """The operator's section number in the specification."""
-    return next(
-        f"2.{group}.{members.index(operator) + 1}"
-        for group, members in enumerate(GROUPS.values(), FIRST_SECTION)
-        if operator in members
-    )
-
-
 def specification(operator: Operator) -> Markdown:
     """The section of the specification that an operator implements."""
-    return Markdown(f"This page implements section **{section(operator)}** of TOSA 1.0.2, which is the normative text.")
+    return Markdown(f"This page implements section **{operator.section}** of TOSA 1.0.2, which is the normative text.")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tosa_spec.display.svg import FILLS, GAP, MUTED, PLAIN, RULE, STROKES, Figure, Panel, text_width
 from tosa_spec.graph import Block, Graph
+from tosa_spec.graph.structure import CONSTANTS
 from tosa_spec.pseudocode import Layout
 
 BOX, LEVEL, TOP = 38, 60, 26
@@ -39,7 +40,7 @@ def _boxes(block: Block) -> dict[str, Box]:
     drawn = {
         f"node {at}": node
         for at, node in enumerate(block.nodes)
-        if not node.op.startswith("CONST") or node.name in block.outputs
+        if node.op not in CONSTANTS or node.name in block.outputs
     }
     makers = {name: f"input {name}" for name in block.inputs}
     makers |= {name: key for key, node in drawn.items() for name in node.outputs}

@@ -9,9 +9,9 @@ import numpy as np
 
 from tosa_spec import accuracy
 from tosa_spec.accuracy.intervals import spacing
+from tosa_spec.declaration import Operator
 from tosa_spec.display.svg import FILLS, MUTED, RULE, STROKES, Figure, Panel, Point, text_width
 from tosa_spec.numerics import Array, as_type
-from tosa_spec.pseudocode import Operator
 
 WIDTH, HEIGHT = 360, 230  # as wide as a phone
 LEFT, RIGHT, TOP, BOTTOM = 46, 14, 24, 40

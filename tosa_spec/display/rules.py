@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from html import escape
 
 from tosa_spec import vectors
+from tosa_spec.declaration import Operator
 from tosa_spec.declaration.declaration import reached
 from tosa_spec.display.markup import Html
-from tosa_spec.pseudocode import Operator, Rule
+from tosa_spec.pseudocode import Rule
 from tosa_spec.text import counted
 
 

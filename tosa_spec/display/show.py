@@ -6,12 +6,13 @@ from textwrap import fill
 from typing import Any
 
 from tosa_spec.accuracy import describe
+from tosa_spec.declaration import Operator
 from tosa_spec.display.declarations import arguments, specification, types
 from tosa_spec.display.markup import Markdown, table
 from tosa_spec.display.rules import rules
 from tosa_spec.display.sources import source
 from tosa_spec.display.text import WIDTH, side_by_side, tensor_text
-from tosa_spec.pseudocode import Operator, Violation
+from tosa_spec.pseudocode import Violation
 from tosa_spec.refusal import Refusal
 
 __all__ = ["accuracy", "arguments", "failure", "rules", "source", "specification", "table", "tensors", "types"]

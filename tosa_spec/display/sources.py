@@ -8,19 +8,17 @@ from types import FunctionType
 from typing import Any
 
 from tosa_spec import pseudocode
+from tosa_spec.declaration import Operator
 from tosa_spec.declaration.declaration import reached
 from tosa_spec.display.markup import Markdown, paragraphs
-from tosa_spec.pseudocode import Operator
 
 SHORT_CHECKS = 16  # lines; longer checks start folded
 CHECK_WORDS = ("error_if", "level_check", "stop_on_error")  # on nearly every page, and so not explained on each
 
-# The vocabulary, less the words in which arguments are declared.
-PRIMITIVES: dict[str, FunctionType] = {
+PRIMITIVES: dict[str, Any] = {
     name: value
     for name in pseudocode.__all__
-    if isinstance(value := getattr(pseudocode, name), FunctionType)
-    and value.__module__.rpartition(".")[2] not in ("arguments", "direct_calls")
+    if isinstance(value := getattr(pseudocode, name), FunctionType) or value is pseudocode.Slide
 }
 
 
@@ -75,6 +73,18 @@ def primitives_called(functions: Iterable[Any]) -> list[str]:
     return list(dict.fromkeys(value.__name__ for value in named if PRIMITIVES.get(value.__name__) is value))
 
 
+def primitives_reached(operator: Operator) -> list[str]:
+    """All on which an operator's result rests, with those that are applied to it and not called by it."""
+    functions = [operator.function, *reached(operator.function)]
+    if any(hasattr(each, "__wrapped__") for each in functions):
+        functions += [pseudocode.elementwise, *reached(pseudocode.elementwise)]
+    if pseudocode.slides in functions:
+        functions.append(pseudocode.Slide)
+    if operator.accuracy and any(type.is_float for row in operator.rows for type in row.types.values()):
+        functions += [pseudocode.stored, pseudocode.round_to_float]
+    return [name for name, primitive in PRIMITIVES.items() if primitive in functions]
+
+
 def _fenced(subjects: Iterable[Any]) -> str:
     text = "\n\n\n".join(map(source_text, subjects))
     return text and f"```python\n{text}\n```"
@@ -85,7 +95,9 @@ def _operator_source(operator: Operator) -> Markdown:
     checks = [each for each in with_helpers(*operator.functions[:-1]) if each not in arithmetic]
     called = [name for name in primitives_called(arithmetic) if name not in CHECK_WORDS]
     glossary = "\n".join(f"- `{name}()`: {summary(PRIMITIVES[name])}".rstrip(": ") for name in called)
+    deeper = ", ".join(f"`{name}()`" for name in primitives_reached(operator) if name not in (*called, *CHECK_WORDS))
     listing = _fenced(checks)
     opening = "<details open>" if listing.count("\n") <= SHORT_CHECKS else "<details>"
     title = "<summary>The output's shape and the checks, which run first and need no data</summary>"
-    return paragraphs(_fenced(arithmetic), glossary, listing and paragraphs(opening + title, listing, "</details>"))
+    folded = listing and paragraphs(opening + title, listing, "</details>")
+    return paragraphs(_fenced(arithmetic), glossary, deeper and f"Beneath these are {deeper}.", folded)

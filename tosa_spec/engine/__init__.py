@@ -1,1 +1,1 @@
-"""A quick way to evaluate the operators."""
+"""A quicker way to evaluate the same operator bodies. It never means anything else than the definitions do."""

@@ -1,4 +1,4 @@
-"""Primitives that move elements and never change them."""
+"""The primitives that move elements, by position."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,67 +6,54 @@ from typing import Any
 
 import numpy as np
 
-from tosa_spec.engine.elementwise.ranges import dtype_holding, extremes
+from tosa_spec.engine.integers import dtype_holding, extremes
+from tosa_spec.engine.tensors import Deferred, Memo, Tensor
 from tosa_spec.numerics import Array, Type
-from tosa_spec.pseudocode.tensors import Deferred, Dims, Layout, Memo, Shape, Tensor, named, numbered_dims
-
-BACKWARD = slice(None, None, -1)
+from tosa_spec.pseudocode.layouts import Layout
+from tosa_spec.pseudocode.tensors import Dims, Shape, numbered_dims
 
 
 def along(dim: Hashable, integers: Array) -> Tensor:
-    """Integers laid along one dimension."""
-    return named((dim,), integers.astype(dtype_holding(*extremes(integers))))
-
-
-def span(start: int, size: int) -> slice:
-    """So many positions from a start, with which to index a dimension."""
-    return slice(start, start + size)
+    return Tensor((dim,), integers.astype(dtype_holding(*extremes(integers))))
 
 
 def filled(layout: Layout, value: float, type: Type) -> Tensor:
-    """A tensor that has one value everywhere."""
-    return named(layout.dims, np.full(layout.shape, value, type.dtype))
+    return Tensor(layout.dims, np.full(layout.shape, value, type.dtype))
 
 
 def reshaped(tensor: Tensor, shape: Shape) -> Tensor:
-    """The same elements in the same order, the last dimension varying fastest."""
-    return named([f"new {dim}" for dim in numbered_dims(len(shape))], tensor.data.reshape(shape))
+    return Tensor(tuple([f"new {dim}" for dim in numbered_dims(len(shape))]), tensor.data.reshape(shape), tensor.type)
 
 
 def joined(tensors: Sequence[Tensor], along: Hashable) -> Tensor:
-    """Tensors laid end to end along a dimension."""
     dims = tensors[0].dims
-    return named(dims, np.concatenate([tensor.data for tensor in tensors], dims.index(along)))
+    return Tensor(dims, np.concatenate([tensor.transpose(*dims).data for tensor in tensors], dims.index(along)))
 
 
 def read_rows(values: Tensor, indices: Tensor) -> Tensor:
-    """For each batch n and position w, the row values[n, indices[n, w]]."""
     batches, rows, channels = values.shape
     flat = indices.data + rows * np.arange(batches)[:, None]
-    return named((*indices.dims, values.dims[-1]), values.data.reshape(-1, channels).take(flat, 0))
+    return Tensor((*indices.dims, values.dims[-1]), values.data.reshape(-1, channels).take(flat, 0))
 
 
 def write_rows(values: Tensor, indices: Tensor, rows: Tensor) -> Tensor:
-    """A copy of `values` in which, for each batch n and position w, row indices[n, w] is rows[n, w]."""
     data = values.data.copy()
     data[np.arange(len(data))[:, None], indices.data] = rows.data
-    return named(values.dims, data)
+    return Tensor(values.dims, data)
 
 
 def repeated(tensor: Tensor, times: Mapping[Hashable, int]) -> Tensor:
-    """Whole copies of a tensor, laid end to end along each dimension."""
-    return named(tensor.dims, np.tile(tensor.data, [times[dim] for dim in tensor.dims]))
+    return Tensor(tensor.dims, np.tile(tensor.data, [times[dim] for dim in tensor.dims]))
 
 
 def is_first(indices: Tensor) -> Tensor:
-    """Whether each of some non-negative indices is the first with its value in its batch."""
     batches, count = indices.shape
     values = int(indices.data.max()) + 1
     flat = (indices.data + values * np.arange(batches)[:, None]).ravel()
     position = np.tile(np.arange(count, dtype=dtype_holding(0, count)), batches)
     earliest = np.full(batches * values, count, position.dtype)
     np.minimum.at(earliest, flat, position)
-    return named(indices.dims, (earliest[flat] == position).reshape(indices.shape))
+    return Tensor(indices.dims, (earliest[flat] == position).reshape(indices.shape))
 
 
 @dataclass(slots=True)
@@ -87,8 +74,11 @@ class Picked(Deferred):
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        dtype: np.dtype[Any] = self.tensor.dtype
-        return dtype
+        return self.tensor.dtype
+
+    @property
+    def range(self) -> tuple[int, int]:
+        return self.tensor.range
 
     def __getitem__(self, block: Sequence[slice]) -> Array:
         near, chosen = list(block), {}
@@ -104,9 +94,8 @@ class Picked(Deferred):
         return data
 
     def store(self, type: Type, memo: Memo | None = None) -> Tensor:
-        return named(self.dims, self[(slice(None),) * self.tensor.ndim])
+        return Tensor(self.dims, self[(slice(None),) * len(self.dims)], type)
 
 
 def pick(tensor: Tensor, **at: Tensor) -> Picked:
-    """Read a tensor at the given positions of some dimensions, which take the names of the positions' dimensions."""
     return Picked(tensor, at)

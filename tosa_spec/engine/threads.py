@@ -14,12 +14,11 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def in_threads(work: Callable[[Sequence[Any]], None], items: Sequence[Any]) -> None:
-    """Give each thread a run of the items. If several raise, the exception is that of the earliest run."""
+def in_threads(work: Callable[[Sequence[Any]], list[Any]], items: Sequence[Any]) -> list[Any]:
+    """Give each thread a run of the items, and join the lists that they give in the order of the runs."""
     threads = min([library["num_threads"] for library in _blas().info()], default=1)
     share = -(-len(items) // threads)
     with ThreadPoolExecutor(threads) as pool:
         # The context carries numpy's error state.
         runs = [pool.submit(copy_context().run, work, items[at : at + share]) for at in range(0, len(items), share)]
-    for run in runs:
-        run.result()
+    return [result for run in runs for result in run.result()]

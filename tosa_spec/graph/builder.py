@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from tosa_spec.declaration import CheckedCall, Operand, Operator, Trait
 from tosa_spec.declaration.binding import bind
 from tosa_spec.declaration.dimension_names import users_names
 from tosa_spec.declaration.direct_calls import with_sub_graphs
@@ -14,7 +15,7 @@ from tosa_spec.graph.graph import Graph
 from tosa_spec.graph.model import Block, Node, TensorInfo
 from tosa_spec.numerics import SHAPE, Array, Type, as_type
 from tosa_spec.ops import OPERATORS
-from tosa_spec.pseudocode import DEFAULT_TARGET, CheckedCall, Layout, Operand, Operator, Shape, Target, Violation
+from tosa_spec.pseudocode import DEFAULT_TARGET, Layout, Shape, Target, Violation
 from tosa_spec.refusal import Refusal
 from tosa_spec.text import free_name
 
@@ -60,10 +61,10 @@ class Builder:
         return partial(self.apply, OPERATORS[name.upper()])
 
     def apply(self, operator: Operator, /, *inputs: Any, location: str | None = None, **keywords: Any) -> Any:
-        """Add one use of an operator, and give its output, or several."""
+        """Add one call of an operator, and give its output, or several."""
         name = None if "name" in operator.attributes else keywords.pop("name", None)
         as_declared = "outputs" in keywords
-        if operator.name == "VARIABLE_READ" and keywords.get("name") in self._variables:
+        if operator.has(Trait.READS_STATE) and keywords.get("name") in self._variables:
             keywords.setdefault("outputs", [self._variables[keywords["name"]]])
         bound = bind(operator, inputs, keywords)
         users_names(operator.owner, bound.given)
@@ -71,7 +72,7 @@ class Builder:
         if not as_declared:
             operands: Sequence[Operand] = bound.inputs
             if any(size is UNKNOWN for operand in operands for size in operand.shape):
-                operands = with_sizes_filled(operator.name, operands)
+                operands = with_sizes_filled(operator, operands)
             call = CheckedCall(
                 operator, operands, bound.outputs, with_sub_graphs(operator, bound, self.target), self.target
             )
@@ -85,7 +86,7 @@ class Builder:
         for key, value in attributes.items():
             if isinstance(value, Graph):
                 attributes[key] = self._adopt(key, value)
-        if operator.name == "VARIABLE":
+        if operator.has(Trait.DECLARES_STATE):
             self._variables[attributes["name"]] = attributes["type"], attributes["var_shape"]
         outputs = [
             self._declare(f"{name}_{at}" if name and at else name, operator.owner, layout.type, layout.shape, data)
@@ -132,7 +133,7 @@ def _left_open(call: CheckedCall, types: Sequence[Type] | None) -> list[Layout]:
     """Outputs whose sizes cannot be told until a run settles those of the inputs."""
     if types is None or not any(size is UNKNOWN for operand in call.inputs for size in operand.shape):
         raise Refusal(f"{call.operator.owner}: the output's shape cannot be inferred; give outputs=[(type, shape)]")
-    dims = next(iter(call.operator.outputs.values())).dims
+    dims = call.operator.output_dims
     rank = len(dims or call.known.get("shape") or call.inputs[0].shape)
     return [Layout(type, (UNKNOWN,) * rank) for type in types]
 

@@ -6,15 +6,24 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeAlias
 
+from tosa_spec.declaration import CheckedCall, Trait
+from tosa_spec.declaration.evaluation import PLAIN, evaluator
 from tosa_spec.engine.deadline import Deadline, check_time
 from tosa_spec.graph.limits import Limits
 from tosa_spec.graph.model import Node
 from tosa_spec.graph.plan import Plan, Step
-from tosa_spec.graph.structure import at
+from tosa_spec.graph.structure import VARIABLES, at
 from tosa_spec.numerics import Array
-from tosa_spec.pseudocode import CheckedCall, Finding, Tensor, Variables, Verdict, Violation, numbered
+from tosa_spec.ops import names_with
+from tosa_spec.pseudocode import Finding, Tensor, Variables, Verdict, Violation
 from tosa_spec.pseudocode.rules import verdict_of
+from tosa_spec.pseudocode.tensors import numbered_dims
 from tosa_spec.refusal import Refusal
+
+TERM_BYTES = 100  # about what the definitions hold for each term, in Python's integers
+
+_WRITES, _LOOPS = names_with(Trait.WRITES_STATE), names_with(Trait.LOOPS)
+_CHANGE_STATE = names_with(Trait.DECLARES_STATE | Trait.WRITES_STATE)
 
 
 @dataclass(slots=True)
@@ -69,7 +78,7 @@ class Run:
                 break  # the verdict stands, whatever this step would have done
             if outputs is not None:
                 values.update(pair for pair in zip(step.node.outputs, outputs, strict=True) if pair[0] not in contested)
-            elif step.sub_graphs or step.node.op in ("VARIABLE", "VARIABLE_WRITE"):
+            elif step.sub_graphs or step.node.op in _CHANGE_STATE:
                 self.spoiled.add(step.node.attributes.get("name"))
             for name in step.frees:
                 values.pop(name, None)
@@ -97,15 +106,20 @@ class Run:
         findings += found
         if call is None or found or any(data is None for data in inputs):
             return None
-        if self.spoiled and node.op.startswith("VARIABLE") and self.spoiled & {None, node.attributes["name"]}:
+        if self.spoiled and node.op in VARIABLES and self.spoiled & {None, node.attributes["name"]}:
             return None
         check_time()
-        if node.op == "VARIABLE_WRITE" and node.attributes["name"] not in self.written:
+        if evaluator.get() is PLAIN and call.terms * TERM_BYTES > self.limits.memory:
+            raise Refusal(
+                f"by the definitions alone, the {call.terms:,} terms of {node.op} {node.name} count for"
+                f" {call.terms * TERM_BYTES:,} bytes, and the limit on memory is {self.limits.memory:,}"
+            )
+        if node.op in _WRITES and node.attributes["name"] not in self.written:
             self._reserve(inputs[0].nbytes)
             self.written.add(node.attributes["name"])
         context = {name: partial(self.sub_graph, name, sub_plan) for name, sub_plan in step.sub_graphs.items()}
         try:
-            with self.loop_deadline().kept() if node.op == "WHILE_LOOP" else nullcontext():
+            with self.loop_deadline().kept() if node.op in _LOOPS else nullcontext():
                 outputs = self.compute(call, inputs, variables=variables, **context)
         except Violation as violation:
             findings += [at(node, finding) for finding in violation.findings]
@@ -133,4 +147,5 @@ class Run:
             raise Violation(*findings)
         if not outputs.keys() >= set(plan.block.outputs):
             raise _Blocked
-        return [numbered(outputs[name]) for name in plan.block.outputs]
+        tensor = evaluator.get().tensor
+        return [tensor(numbered_dims(outputs[x].ndim), outputs[x], plan.layouts[x].type) for x in plan.block.outputs]

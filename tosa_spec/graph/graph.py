@@ -8,18 +8,21 @@ import numpy as np
 import xarray as xr
 
 from tosa_spec.declaration.direct_calls import apart, data_array, read_only
-from tosa_spec.declaration.unknown_sizes import differ, open_dimensions
+from tosa_spec.declaration.evaluation import evaluator
+from tosa_spec.declaration.unknown_sizes import open_dimensions
 from tosa_spec.engine.deadline import Deadline
 from tosa_spec.graph import rules
 from tosa_spec.graph.execution import Observer, Run
 from tosa_spec.graph.limits import DEFAULT_LIMITS, Limits
 from tosa_spec.graph.model import Block
 from tosa_spec.graph.plan import Plan, Planner, signature
+from tosa_spec.graph.structure import declarations
 from tosa_spec.graph.unsigned import unsigned_tensors
 from tosa_spec.graph.variables import variable_findings
 from tosa_spec.numerics import Array, as_signed, exactly
 from tosa_spec.ops import OPERATORS
-from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Layout, Shape, SubGraph, Target, Variables, Verdict, numbered
+from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Layout, Shape, SubGraph, Target, Variables, Verdict
+from tosa_spec.pseudocode.layouts import differ
 from tosa_spec.pseudocode.rules import verdict_of
 from tosa_spec.pseudocode.tensors import Tensor
 from tosa_spec.refusal import Refusal
@@ -83,7 +86,7 @@ class Graph:
             (shapes or {}).get(name, open_dimensions(shape)) if -1 in shape else ()
             for name, shape in zip(self.main.inputs, declared, strict=True)
         )
-        key = (target, limits.depth, given)
+        key = (target, limits.depth, given, evaluator.get())
         if key not in self._plans:
             self._plans = dict(list(self._plans.items())[1 - PLANS_KEPT :])
             self._plans[key] = Plan(Planner(self.blocks, target, limits.depth), self.main, 0, given)
@@ -127,7 +130,7 @@ class Graph:
             raise Refusal(f"this machine cannot run the graph within the limits that were set: {error!r}") from None
         if findings or found:
             return Result(self._noted(findings + found))
-        self.variables.update({name: read_only(tensor.data) for name, tensor in run.variables.values.items()})
+        self.variables.update({name: read_only(data) for name, data in run.variables.values.items()})
         pairs = zip(outputs, apart(outputs.values()), strict=True)
         return Result([], {name: data_array(data, _dims(plan, name), plan.layouts[name].type) for name, data in pairs})
 
@@ -169,15 +172,14 @@ class Graph:
     def _state(self) -> Variables:
         state = Variables()
         if self.variables:
-            nodes = [node for block in self.blocks.values() for node in block.nodes if node.op == "VARIABLE"]
-            declared = {node.attributes.get("name"): node.attributes for node in nodes}
+            declared = declarations(self.blocks)
             for name, value in self.variables.items():
                 if name not in declared:
                     raise Refusal(f"unknown variable {name!r}; expected one of {list(declared)}")
                 data = exactly(value, declared[name]["type"], f"variable {name}", rounding=not hasattr(value, "dtype"))
                 if data.shape != declared[name]["var_shape"]:
                     raise Refusal(f"variable {name}: expected shape {declared[name]['var_shape']}, found {data.shape}")
-                state.values[name] = numbered(data)
+                state.values[name] = data
         return state
 
     def _noted(self, findings: list[Finding]) -> list[Finding]:
@@ -200,4 +202,4 @@ def by_name(names: Sequence[str], given: Sequence[Any] | Mapping[str, Any], what
 
 def _dims(plan: Plan, name: str) -> tuple[str, ...] | None:
     producer = plan.structure.producers.get(name)
-    return next(iter(OPERATORS[producer.op].outputs.values())).dims if producer else None
+    return OPERATORS[producer.op].output_dims if producer else None

@@ -18,7 +18,7 @@ class TensorInfo:
 
 @dataclass(slots=True)
 class Node:
-    """One use of an operator.
+    """One call of an operator.
 
     Attribute values are plain: bool, int, float, a tuple of ints, str, bytes or Type. A choice is its name, and
     a sub-graph is its block's name. VARIABLE's `initial_value` is an array or None.

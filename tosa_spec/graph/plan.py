@@ -7,17 +7,18 @@ from functools import partial
 from math import prod
 from typing import Any
 
+from tosa_spec.declaration import CheckedCall, Operand
 from tosa_spec.declaration.checked_call import fingerprint
 from tosa_spec.declaration.direct_calls import read_only
 from tosa_spec.declaration.unknown_sizes import UNKNOWN, open_dimensions, settled
+from tosa_spec.engine.tensors import MAY_KEEP
 from tosa_spec.graph import rules
 from tosa_spec.graph.dynamic import with_sizes_filled
 from tosa_spec.graph.model import Block, Node, TensorInfo
 from tosa_spec.graph.structure import CONSTANTS, Structure, at
 from tosa_spec.numerics import Array, Type
 from tosa_spec.ops import OPERATORS
-from tosa_spec.pseudocode import CheckedCall, Finding, Layout, Operand, Shape, SubGraph, Target
-from tosa_spec.pseudocode.tensors import MAY_KEEP
+from tosa_spec.pseudocode import Finding, Layout, Shape, SubGraph, Target
 from tosa_spec.refusal import Refusal
 
 KEPT_BYTES = 128 << 20  # of weights that a graph keeps, between runs, in the form in which they are multiplied
@@ -91,7 +92,7 @@ class Plan:
         return [*self.structure.findings, *(finding for step in self.steps for finding in step.findings)]
 
     def rechecked(self, step: Step, call: CheckedCall, values: Sequence[Array | None]) -> CheckedCall:
-        """A step's use of its operator, checked again now that its late constants have arrived."""
+        """A step's call of its operator, checked again now that its late constants have arrived."""
         operands = list(call.inputs)
         for index in step.late:
             operands[index] = Operand(
@@ -166,8 +167,7 @@ class Plan:
         ]
         if dynamic:
             layouts.update(zip(node.outputs, call.outputs or outputs, strict=True))
-        for memo in call.memos:
-            memo[MAY_KEEP] = partial(self.planner.may_keep, operands)
+        call.memo[MAY_KEEP] = partial(self.planner.may_keep, operands)
         self.steps.append(step)
 
     def _checked_call(
@@ -178,7 +178,7 @@ class Plan:
         outputs: Sequence[Layout | Type] | None,
     ) -> CheckedCall:
         if not self._dynamic.isdisjoint(node.inputs):
-            operands = with_sizes_filled(node.op, operands)
+            operands = with_sizes_filled(OPERATORS[node.op], operands)
         return CheckedCall(OPERATORS[node.op], operands, outputs, attributes, self.planner.target, self.depth)
 
     def _sub_graph(self, step: Step, attribute: str, passed: Sequence[Operand], dynamic: bool) -> SubGraph | None:

@@ -6,14 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from tosa_spec.declaration.unknown_sizes import UNKNOWN, differ, open_dimensions
+from tosa_spec.declaration import CheckedCall, Operand, Trait
+from tosa_spec.declaration.unknown_sizes import UNKNOWN, open_dimensions
 from tosa_spec.graph.dynamic import with_sizes_filled
 from tosa_spec.graph.graph import Graph
 from tosa_spec.graph.model import Block, Node, TensorInfo
-from tosa_spec.graph.structure import CONSTANTS, Structure
+from tosa_spec.graph.structure import CONSTANTS, Structure, declarations
 from tosa_spec.numerics import SHAPE
 from tosa_spec.ops import OPERATORS
-from tosa_spec.pseudocode import CheckedCall, Operand, Shape, Target
+from tosa_spec.pseudocode import Shape, Target
+from tosa_spec.pseudocode.layouts import differ
 from tosa_spec.refusal import Refusal
 from tosa_spec.text import free_name
 
@@ -79,11 +81,11 @@ def _merged(declared: Shape, found: Shape | None) -> Shape:
 
 def _ranks(node: Node, operands: Sequence[Operand]) -> list[int]:
     """The ranks of the outputs, for when the operator's shape function needs a size that is not yet known."""
-    rank = len(operands[0].shape)
-    if node.op == "RESHAPE":
+    operator, rank = OPERATORS[node.op], len(operands[0].shape)
+    if operator.open_sizes and operands[-1].type is SHAPE:  # which gives the output's sizes
         return [size for size in operands[-1].shape[:1] if size is not UNKNOWN]
-    outputs = [output for output in OPERATORS[node.op].outputs.values() if output.kind != "list"]
-    return [len(output.dims) if output.dims else rank - (node.op == "ARGMAX") for output in outputs]
+    outputs = [output for output in operator.outputs.values() if output.kind != "list"]
+    return [len(output.dims) if output.dims else rank - operator.has(Trait.GIVES_INDICES) for output in outputs]
 
 
 class _Settler:
@@ -92,8 +94,7 @@ class _Settler:
         self.done: dict[str, Block] = {}
         # Only where an input is dynamic does -1 in a shape operand stand for a size.
         self.fills = bool(dynamic_inputs(blocks["main"]))
-        nodes = (node for block in blocks.values() for node in block.nodes if node.op == "VARIABLE")
-        self.variables = {node.attributes.get("name"): node.attributes.get("var_shape") for node in nodes}
+        self.variables = declarations(blocks)
 
     def block(self, name: str, given: Sequence[Shape | None]) -> list[Shape | None]:
         """Settle a block for its first caller, and give the shapes of its outputs."""
@@ -122,14 +123,14 @@ class _Settler:
         dynamic = any(-1 in block.tensors[tensor].shape for tensor in node.inputs)
         declared = [block.tensors[tensor].shape for tensor in node.outputs]
         is_open = any(-1 in shape for shape in declared) or (self.fills and bool(node.inputs))
-        settled, faulty = node, False
-        if node.op in ("COND_IF", "WHILE_LOOP"):
-            passed = given[node.op == "COND_IF" :]
+        operator, settled, faulty = OPERATORS[node.op], node, False
+        if operator.has(Trait.RUNS_GRAPHS):
+            passed = given[len(operator.inputs) - 1 :]
             called = [name for name in node.attributes.values() if name in self.blocks]
             results = [self.block(name, passed) for name in called]
-            self.declare(block, node.outputs, results[0] if results and node.op == "COND_IF" else passed)
-        elif node.op == "VARIABLE_READ":
-            self.declare(block, node.outputs, [self.variables.get(node.attributes.get("name"))])
+            self.declare(block, node.outputs, results[0] if results and operator.has(Trait.BRANCHES) else passed)
+        elif operator.has(Trait.READS_STATE):
+            self.declare(block, node.outputs, [self.variables.get(node.attributes.get("name"), {}).get("var_shape")])
         elif is_open and (not dynamic or UNRANKED in declared):
             settled, faulty = self.infer(node, block, dynamic)
         for tensor in node.outputs:
@@ -147,7 +148,7 @@ class _Settler:
         infos = [block.tensors[tensor] for tensor in node.inputs]
         values = [x.data if x.data is not None and x.data.shape == x.shape else None for x in infos]
         stated = [Operand(x.type, open_dimensions(x.shape), data) for x, data in zip(infos, values, strict=True)]
-        operands = with_sizes_filled(node.op, stated) if self.fills else stated
+        operands = with_sizes_filled(OPERATORS[node.op], stated) if self.fills else stated
         types = [block.tensors[tensor].type for tensor in node.outputs]
         call = CheckedCall(OPERATORS[node.op], operands, types, node.attributes, _ANY_TARGET)
         found = [tuple([-1 if size is UNKNOWN else size for size in output.shape]) for output in call.outputs or ()]

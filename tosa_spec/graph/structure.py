@@ -1,14 +1,25 @@
 """How a block's nodes are wired together: their order, and what is wrong with the wiring."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
+from tosa_spec.declaration import Trait
 from tosa_spec.graph import rules
 from tosa_spec.graph.model import Block, Node
+from tosa_spec.ops import names_with
 from tosa_spec.pseudocode import Finding
 
-CONSTANTS = ("CONST", "CONST_SHAPE")
-VARIABLES = ("VARIABLE", "VARIABLE_WRITE", "VARIABLE_READ")
+CONSTANTS = names_with(Trait.CONSTANT)
+VARIABLES = names_with(Trait.HAS_STATE)
+DECLARATIONS = names_with(Trait.DECLARES_STATE)
+_SEQUENCED = names_with(Trait.HAS_STATE | Trait.RUNS_GRAPHS)
+
+
+def declarations(blocks: Mapping[str, Block]) -> dict[Any, dict[str, Any]]:
+    """The attributes with which each variable is declared, by its name."""
+    nodes = (node for block in blocks.values() for node in block.nodes if node.op in DECLARATIONS)
+    return {node.attributes.get("name"): node.attributes for node in nodes}
 
 
 class Structure:
@@ -38,7 +49,7 @@ class Structure:
         """Each node after those that it reads, and otherwise as listed: that order is all that sequences variables."""
         if any(node.op in VARIABLES for node in nodes):
             # An operator that is listed too early must not pull a read ahead of a write.
-            nodes = sorted(nodes, key=lambda node: node.op not in (*VARIABLES, "COND_IF", "WHILE_LOOP"))
+            nodes = sorted(nodes, key=lambda node: node.op not in _SEQUENCED)
         finished: dict[int, bool] = {}
         for root in nodes:
             if id(root) in finished:

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 
+from tosa_spec.declaration import Trait
 from tosa_spec.graph.model import Block, Node
+from tosa_spec.ops import names_with
 
-_MOVES = ("CONCAT", "GATHER", "IDENTITY", "PAD", "RESHAPE", "REVERSE", "SLICE", "TILE", "TRANSPOSE")
+_MOVES = names_with(Trait.MOVES_ELEMENTS)
 
 
 def unsigned_tensors(block: Block) -> set[str]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from tosa_spec.declaration.unknown_sizes import UNKNOWN
 from tosa_spec.graph.plan import Plan
-from tosa_spec.graph.structure import VARIABLES, at
+from tosa_spec.graph.structure import DECLARATIONS, VARIABLES, at
 from tosa_spec.ops.state import declare, require_match
 from tosa_spec.pseudocode import Finding, Layout, Variables, Violation
 
@@ -16,12 +16,12 @@ def variable_findings(plans: Sequence[Plan]) -> Iterator[Finding]:
     faulty = {step.node.attributes.get("name") for _, step in steps if step.findings}
     state = Variables()
     in_block = {plan: replace(state, declared_here=set()) for plan in plans}
-    for plan, step in sorted(steps, key=lambda pair: pair[1].node.op != "VARIABLE"):
+    for plan, step in sorted(steps, key=lambda pair: pair[1].node.op not in DECLARATIONS):
         node, name = step.node, step.node.attributes.get("name", "")
         if step.findings or name in faulty:
             continue
         try:
-            if node.op == "VARIABLE":
+            if node.op in DECLARATIONS:
                 declare(in_block[plan], name, Layout(node.attributes["type"], node.attributes["var_shape"]))
                 continue
             layout = plan.layouts[(node.inputs + node.outputs)[0]]

@@ -6,8 +6,16 @@ from math import isnan
 import numpy as np
 
 from tosa_spec.accuracy import SIGMOID_BOUND, TANH_BOUND, Ulps
+from tosa_spec.declaration import ELEMENT, NAN_MODE, Trait, operator, rows, tensor
 from tosa_spec.ops.families import FLOATS, shape_of_input
-from tosa_spec.pseudocode import ELEMENT, NAN_MODE, Rule, Value, clip, elementwise, error_if, operator, rows, tensor
+from tosa_spec.pseudocode import (
+    Rule,
+    Value,
+    apply_max,
+    clip,
+    elementwise,
+    error_if,
+)
 
 BOUNDS_REVERSED = Rule("ERROR_IF", "bounds-reversed", "max_val is not below min_val.")
 NAN_BOUND = Rule("ERROR_IF", "nan-bound", "Neither bound is NaN.")
@@ -27,6 +35,7 @@ def check_bounds(min_val: float, max_val: float) -> None:
 
 
 @activation(
+    section="2.4.1",
     attributes={"min_val": ELEMENT, "max_val": ELEMENT, "nan_mode": NAN_MODE},
     types=rows("""
         in_out_t  needs
@@ -39,11 +48,11 @@ def check_bounds(min_val: float, max_val: float) -> None:
 def clamp(input: Value, *, min_val: float, max_val: float, nan_mode: str) -> Value:
     """Limit each element to a range."""
     if nan_mode == "IGNORE":
-        input = np.fmax(input, min_val)  # a NaN becomes the lower bound
+        input = apply_max(nan_mode)(input, min_val)  # a NaN becomes the lower bound
     return clip(input, min_val, max_val)
 
 
-@activation(types=FLOATS, accuracy=Ulps(5))
+@activation(section="2.4.2", types=FLOATS, accuracy=Ulps(5), traits=Trait.MATHS_LIBRARY)
 @elementwise
 def erf(input: Value) -> Value:
     """The Gauss error function, from -1 to 1."""
@@ -52,14 +61,14 @@ def erf(input: Value) -> Value:
     return special.erf(input)
 
 
-@activation(types=FLOATS, accuracy=SIGMOID_BOUND)
+@activation(section="2.4.3", types=FLOATS, accuracy=SIGMOID_BOUND, traits=Trait.MATHS_LIBRARY)
 @elementwise
 def sigmoid(input: Value) -> Value:
     """The logistic function, from 0 to 1."""
     return 1 / (1 + np.exp(-input))
 
 
-@activation(types=FLOATS, accuracy=TANH_BOUND)
+@activation(section="2.4.4", types=FLOATS, accuracy=TANH_BOUND, traits=Trait.MATHS_LIBRARY)
 @elementwise
 def tanh(input: Value) -> Value:
     """The hyperbolic tangent, from -1 to 1."""

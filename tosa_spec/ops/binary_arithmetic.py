@@ -3,26 +3,22 @@
 import numpy as np
 
 from tosa_spec.accuracy import POW_BOUND, Ulps
+from tosa_spec.declaration import NAN_MODE, Trait, operator, rows, scalar, tensor
 from tosa_spec.numerics import INT8, INT16, INT32, Type
 from tosa_spec.ops.families import FLOATS, INT32_AND_FLOATS, binary, shape_of_input1
 from tosa_spec.pseudocode import (
-    MAXIMUM,
-    MINIMUM,
-    NAN_MODE,
     OVERFLOW,
     Layout,
     Rule,
     Value,
+    apply_max,
+    apply_min,
     elementwise,
     fit,
     lookup,
-    operator,
     require,
     require_between,
     rounding_shift,
-    rows,
-    scalar,
-    tensor,
     truncate,
 )
 
@@ -41,21 +37,21 @@ INT32_IN_EITHER_PROFILE = rows("""
 """)
 
 
-@binary(types=INT32_IN_EITHER_PROFILE + FLOATS, accuracy=Ulps(0.5))
+@binary(section="2.5.1", types=INT32_IN_EITHER_PROFILE + FLOATS, accuracy=Ulps(0.5))
 @elementwise
 def add(input1: Value, input2: Value, *, in_out_t: Type) -> Value:
     """Add two tensors."""
     return fit(input1 + input2, in_out_t, OVERFLOW)
 
 
-@binary(types=INT32_IN_EITHER_PROFILE + FLOATS, accuracy=Ulps(0.5))
+@binary(section="2.5.16", types=INT32_IN_EITHER_PROFILE + FLOATS, accuracy=Ulps(0.5))
 @elementwise
 def sub(input1: Value, input2: Value, *, in_out_t: Type) -> Value:
     """Subtract the second tensor from the first."""
     return fit(input1 - input2, in_out_t, OVERFLOW)
 
 
-@binary(types=INT32_IN_EITHER_PROFILE)
+@binary(section="2.5.6", types=INT32_IN_EITHER_PROFILE)
 @elementwise
 def intdiv(input1: Value, input2: Value, *, in_out_t: Type) -> Value:
     """Divide integers, rounding toward zero."""
@@ -64,18 +60,18 @@ def intdiv(input1: Value, input2: Value, *, in_out_t: Type) -> Value:
     return fit(np.sign(input1) * np.sign(input2) * quotient, in_out_t, OVERFLOW)
 
 
-@binary(attributes={"nan_mode": NAN_MODE}, types=INT32_AND_FLOATS)
+@binary(section="2.5.12", attributes={"nan_mode": NAN_MODE}, types=INT32_AND_FLOATS)
 @elementwise
 def maximum(input1: Value, input2: Value, *, nan_mode: str) -> Value:
     """Take the larger of each pair of elements."""
-    return MAXIMUM[nan_mode](input1, input2)
+    return apply_max(nan_mode)(input1, input2)
 
 
-@binary(attributes={"nan_mode": NAN_MODE}, types=INT32_AND_FLOATS)
+@binary(section="2.5.13", attributes={"nan_mode": NAN_MODE}, types=INT32_AND_FLOATS)
 @elementwise
 def minimum(input1: Value, input2: Value, *, nan_mode: str) -> Value:
     """Take the smaller of each pair of elements."""
-    return MINIMUM[nan_mode](input1, input2)
+    return apply_min(nan_mode)(input1, input2)
 
 
 def check_mul_shift(shift: int, in_t: Type) -> None:
@@ -84,6 +80,7 @@ def check_mul_shift(shift: int, in_t: Type) -> None:
 
 
 @binary(
+    section="2.5.14",
     inputs={"input1": tensor("in_t"), "input2": tensor("in_t"), "shift": scalar("int8")},
     outputs={"output": tensor("out_t")},
     types=rows("""
@@ -107,7 +104,7 @@ def mul(input1: Value, input2: Value, shift: int, *, out_t: Type) -> Value:
     return product if out_t.is_float else truncate(product, out_t)
 
 
-@binary(types=FLOATS, accuracy=POW_BOUND)
+@binary(section="2.5.15", types=FLOATS, accuracy=POW_BOUND, traits=Trait.MATHS_LIBRARY)
 @elementwise
 def pow(input1: Value, input2: Value) -> Value:
     """Raise the first tensor to the power of the second."""
@@ -123,6 +120,7 @@ def check_table_length(table: Layout, in_t: Type) -> None:
 
 
 @operator(
+    section="2.5.17",
     inputs={"input1": tensor("in_t"), "table": tensor("table_t", "TABLE_SIZE", constant=True)},
     outputs={"output": tensor("out_t")},
     types=rows("""

@@ -1,15 +1,14 @@
 """Elementwise shifts, and bitwise and logical operators, on two tensors."""
 
+from tosa_spec.declaration import FLAG, Trait, rows
 from tosa_spec.numerics import Type
 from tosa_spec.ops.families import BOOLEANS, INTEGERS, binary
 from tosa_spec.pseudocode import (
-    FLAG,
     Rule,
     Value,
     elementwise,
     require_between,
     rounding_shift,
-    rows,
     truncate,
     zero_extend,
 )
@@ -28,7 +27,7 @@ def shift_amount(amount: Value, type: Type) -> Value:
     return require_between(amount, 0, type.bits - 1, SHIFT_RANGE)
 
 
-@binary(attributes={"round": FLAG}, types=INTEGERS)
+@binary(section="2.5.2", attributes={"round": FLAG}, types=INTEGERS)
 @elementwise
 def arithmetic_right_shift(input1: Value, input2: Value, *, round: bool, in_out_t: Type) -> Value:
     """Divide by a power of two, rounding down, or to nearest with halves going up."""
@@ -36,56 +35,56 @@ def arithmetic_right_shift(input1: Value, input2: Value, *, round: bool, in_out_
     return rounding_shift(input1, shift) if round else input1 >> shift
 
 
-@binary(types=INTEGERS_IN_EITHER_PROFILE)
+@binary(section="2.5.8", types=INTEGERS_IN_EITHER_PROFILE)
 @elementwise
 def logical_left_shift(input1: Value, input2: Value, *, in_out_t: Type) -> Value:
     """Shift left, dropping the bits that leave the type."""
     return truncate(input1 << shift_amount(input2, in_out_t), in_out_t)
 
 
-@binary(types=INTEGERS_IN_EITHER_PROFILE)
+@binary(section="2.5.9", types=INTEGERS_IN_EITHER_PROFILE)
 @elementwise
 def logical_right_shift(input1: Value, input2: Value, *, in_out_t: Type) -> Value:
     """Shift right, bringing in zeros whatever the sign."""
     return truncate(zero_extend(input1, in_out_t) >> shift_amount(input2, in_out_t), in_out_t)
 
 
-@binary(types=INTEGERS)
+@binary(section="2.5.3", types=INTEGERS, traits=Trait.IGNORES_SIGN)
 @elementwise
 def bitwise_and(input1: Value, input2: Value) -> Value:
     """Keep the bits that are set in both."""
     return input1 & input2
 
 
-@binary(types=INTEGERS)
+@binary(section="2.5.4", types=INTEGERS, traits=Trait.IGNORES_SIGN)
 @elementwise
 def bitwise_or(input1: Value, input2: Value) -> Value:
     """Keep the bits that are set in either."""
     return input1 | input2
 
 
-@binary(types=INTEGERS)
+@binary(section="2.5.5", types=INTEGERS, traits=Trait.IGNORES_SIGN)
 @elementwise
 def bitwise_xor(input1: Value, input2: Value) -> Value:
     """Keep the bits that are set in just one."""
     return input1 ^ input2
 
 
-@binary(types=BOOLEANS)
+@binary(section="2.5.7", types=BOOLEANS)
 @elementwise
 def logical_and(input1: Value, input2: Value) -> Value:
     """True where both are."""
     return input1 & input2
 
 
-@binary(types=BOOLEANS)
+@binary(section="2.5.10", types=BOOLEANS)
 @elementwise
 def logical_or(input1: Value, input2: Value) -> Value:
     """True where either is."""
     return input1 | input2
 
 
-@binary(types=BOOLEANS)
+@binary(section="2.5.11", types=BOOLEANS)
 @elementwise
 def logical_xor(input1: Value, input2: Value) -> Value:
     """True where just one is."""

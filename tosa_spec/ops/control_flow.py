@@ -2,20 +2,16 @@
 
 from collections.abc import Sequence
 
+from tosa_spec.declaration import GRAPH, Trait, operator, rows, tensor, tensor_list
 from tosa_spec.numerics import BOOL
 from tosa_spec.pseudocode import (
-    GRAPH,
     Layout,
     Level,
     Rule,
     SubGraph,
     Tensor,
     error_if,
-    operator,
-    rows,
     same_layouts,
-    tensor,
-    tensor_list,
 )
 
 NESTING = Rule("ERROR_IF", "max-nesting", "Control flow is nested at most MAX_NESTING deep.")
@@ -52,6 +48,7 @@ def cond_if_outputs(
 
 
 @operator(
+    section="2.16.1",
     inputs={"condition": tensor("bool"), "input_list": tensor_list()},
     attributes={"then_graph": GRAPH, "else_graph": GRAPH},
     outputs={"output_list": tensor_list()},
@@ -59,6 +56,7 @@ def cond_if_outputs(
     shape=cond_if_outputs,
     checks=(check_nesting,),
     rank_limited=("condition",),
+    traits=Trait.BRANCHES,
 )
 def cond_if(
     condition: Tensor, input_list: Sequence[Tensor], *, then_graph: SubGraph, else_graph: SubGraph
@@ -77,12 +75,14 @@ def while_loop_outputs(input_list: Sequence[Layout], cond_graph: SubGraph, body_
 
 
 @operator(
+    section="2.16.2",
     inputs={"input_list": tensor_list()},
     attributes={"cond_graph": GRAPH, "body_graph": GRAPH},
     outputs={"output_list": tensor_list()},
     types=TYPES,
     shape=while_loop_outputs,
     checks=(check_nesting,),
+    traits=Trait.LOOPS,
 )
 def while_loop(input_list: Sequence[Tensor], *, cond_graph: SubGraph, body_graph: SubGraph) -> Sequence[Tensor]:
     """Pass a list of tensors through one sub-graph for as long as another says to."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from tosa_spec.accuracy import DOT_PRODUCT
+from tosa_spec.declaration import ACC_TYPE, FLAG, Argument, Attribute, integers, operator, rows, scalar, tensor
 from tosa_spec.numerics import Type
 from tosa_spec.ops.checks import INPUT_ZERO_POINT, WEIGHT_ZERO_POINT, check_zero_point
 from tosa_spec.ops.kernels import (
@@ -14,27 +15,19 @@ from tosa_spec.ops.kernels import (
     output_sizes,
 )
 from tosa_spec.pseudocode import (
-    ACC_TYPE,
-    FLAG,
-    Argument,
-    Attribute,
-    Deferred,
     Layout,
     Level,
     Rule,
     Shape,
     Slide,
     Tensor,
+    Value,
     add_bias,
+    by_output_channel,
     dot,
     error_if,
-    integers,
     less_zero_point,
-    operator,
-    rows,
-    scalar,
     slides,
-    tensor,
     transposed_windows,
     windows,
 )
@@ -42,6 +35,11 @@ from tosa_spec.pseudocode import (
 BIAS_LENGTH = Rule("ERROR_IF", "bias-length", "There is one bias for each output channel, or one for all.")
 DILATION_BELOW_ONE = Rule("ERROR_IF", "dilation-below-one", "A dilation is at least 1.")
 CROPS_KERNEL = Rule("ERROR_IF", "crops-whole-kernel", "Negative padding crops less than the kernel's size.")
+
+
+def convolution_terms(weight: Layout, output: Layout) -> int:
+    return output.size * weight.size // output["OC"]
+
 
 convolution = partial(
     operator,
@@ -58,6 +56,7 @@ convolution = partial(
         fp32     fp32      fp32   fp32   PRO-FP
     """),
     accuracy=DOT_PRODUCT,
+    terms=convolution_terms,
 )
 
 
@@ -110,6 +109,7 @@ def conv2d_shape(input: Layout, weight: Layout, bias: Layout, pad: Shape, stride
 
 
 @convolution(
+    section="2.3.3",
     inputs=_inputs(input="N IH IW IC", weight="OC KH KW IC"),
     attributes=_attributes(2),
     outputs={"output": tensor("out_t", "N OH OW OC")},
@@ -118,8 +118,8 @@ def conv2d_shape(input: Layout, weight: Layout, bias: Layout, pad: Shape, stride
 )
 def conv2d(
     input: Tensor, weight: Tensor, bias: Tensor, input_zp: float, weight_zp: float,
-    *, pad: Shape, stride: Shape, dilation: Shape, acc_t: Type,
-) -> Deferred:  # fmt: skip
+    *, pad: Shape, stride: Shape, dilation: Shape, acc_t: Type, out_t: Type,
+) -> Value:  # fmt: skip
     """At each position, take the dot product of a window with each filter, and add its bias."""
     values = less_zero_point(input, input_zp)
     filters = less_zero_point(weight, weight_zp)
@@ -127,7 +127,7 @@ def conv2d(
     # The patches have dimensions N OH OW KH KW IC.
     patches = windows(values, "HW", kernel, pad, stride, dilation)
     acc = dot(patches, filters, over=("KH", "KW", "IC"), acc_t=acc_t)
-    return add_bias(acc, bias)
+    return add_bias(acc, bias.rename(BC="OC"), out_t)
 
 
 def conv3d_shape(input: Layout, weight: Layout, bias: Layout, pad: Shape, stride: Shape, dilation: Shape) -> Shape:
@@ -136,6 +136,7 @@ def conv3d_shape(input: Layout, weight: Layout, bias: Layout, pad: Shape, stride
 
 
 @convolution(
+    section="2.3.4",
     inputs=_inputs(input="N ID IH IW IC", weight="OC KD KH KW IC"),
     attributes=_attributes(3),
     outputs={"output": tensor("out_t", "N OD OH OW OC")},
@@ -144,8 +145,8 @@ def conv3d_shape(input: Layout, weight: Layout, bias: Layout, pad: Shape, stride
 )
 def conv3d(
     input: Tensor, weight: Tensor, bias: Tensor, input_zp: float, weight_zp: float,
-    *, pad: Shape, stride: Shape, dilation: Shape, acc_t: Type,
-) -> Deferred:  # fmt: skip
+    *, pad: Shape, stride: Shape, dilation: Shape, acc_t: Type, out_t: Type,
+) -> Value:  # fmt: skip
     """Convolve a volume: the window also has depth, and also moves through it."""
     values = less_zero_point(input, input_zp)
     filters = less_zero_point(weight, weight_zp)
@@ -153,7 +154,7 @@ def conv3d(
     # The patches have dimensions N OD OH OW KD KH KW IC.
     patches = windows(values, "DHW", kernel, pad, stride, dilation)
     acc = dot(patches, filters, over=("KD", "KH", "KW", "IC"), acc_t=acc_t)
-    return add_bias(acc, bias)
+    return add_bias(acc, bias.rename(BC="OC"), out_t)
 
 
 def depthwise_conv2d_shape(
@@ -164,6 +165,7 @@ def depthwise_conv2d_shape(
 
 
 @convolution(
+    section="2.3.5",
     inputs=_inputs(input="N IH IW C", weight="KH KW C M"),
     attributes=_attributes(2),
     outputs={"output": tensor("out_t", "N OH OW OC")},
@@ -172,16 +174,17 @@ def depthwise_conv2d_shape(
 )
 def depthwise_conv2d(
     input: Tensor, weight: Tensor, bias: Tensor, input_zp: float, weight_zp: float,
-    *, pad: Shape, stride: Shape, dilation: Shape, acc_t: Type,
-) -> Deferred:  # fmt: skip
+    *, pad: Shape, stride: Shape, dilation: Shape, acc_t: Type, out_t: Type,
+) -> Value:  # fmt: skip
     """Convolve each channel by itself with M filters. Filter m of channel c makes output channel c * M + m."""
     values = less_zero_point(input, input_zp)
     filters = less_zero_point(weight, weight_zp)
     kernel = weight.sizes["KH"], weight.sizes["KW"]
     # The patches have dimensions N OH OW KH KW C.
     patches = windows(values, "HW", kernel, pad, stride, dilation)
-    acc = dot(patches, filters, over=("KH", "KW"), acc_t=acc_t)  # C and M join as OC
-    return add_bias(acc, bias)
+    patches, filters = by_output_channel(patches, filters)
+    acc = dot(patches, filters, over=("KH", "KW"), acc_t=acc_t)
+    return add_bias(acc, bias.rename(BC="OC"), out_t)
 
 
 def transpose_conv2d_shape(input: Layout, weight: Layout, bias: Layout, out_pad: Shape, stride: Shape) -> Shape:
@@ -192,8 +195,7 @@ def transpose_conv2d_shape(input: Layout, weight: Layout, bias: Layout, out_pad:
             min(slide.pad) <= -slide.kernel, CROPS_KERNEL, along=slide.letter, out_pad=slide.pad, kernel=slide.kernel
         )
         error_if(slide.stride < 1, STRIDE_BELOW_ONE, along=slide.letter, stride=slide.stride)
-    OH, OW = ((slide.size - 1) * slide.stride + slide.kernel + sum(slide.pad) for slide in along)
-    return input["N"], OH, OW, weight["OC"]
+    return input["N"], *(slide.transposed_outputs for slide in along), weight["OC"]
 
 
 def check_transposed_level(weight: Layout, out_pad: Shape, level: Level) -> None:
@@ -202,6 +204,7 @@ def check_transposed_level(weight: Layout, out_pad: Shape, level: Level) -> None
 
 
 @convolution(
+    section="2.3.10",
     inputs=_inputs(input="N IH IW IC", weight="OC KH KW IC"),
     attributes={
         "out_pad": integers(4, default=0),
@@ -215,8 +218,8 @@ def check_transposed_level(weight: Layout, out_pad: Shape, level: Level) -> None
 )
 def transpose_conv2d(
     input: Tensor, weight: Tensor, bias: Tensor, input_zp: float, weight_zp: float,
-    *, out_pad: Shape, stride: Shape, acc_t: Type,
-) -> Deferred:  # fmt: skip
+    *, out_pad: Shape, stride: Shape, acc_t: Type, out_t: Type,
+) -> Value:  # fmt: skip
     """Lay down a copy of each filter for each input element, a stride apart, and sum where they overlap."""
     values = less_zero_point(input, input_zp)
     filters = less_zero_point(weight, weight_zp)
@@ -224,4 +227,4 @@ def transpose_conv2d(
     # The patches have dimensions N OH OW KH KW IC.
     patches = transposed_windows(values, "HW", kernel, out_pad, stride)
     acc = dot(patches, filters, over=("KH", "KW", "IC"), acc_t=acc_t)
-    return add_bias(acc, bias)
+    return add_bias(acc, bias.rename(BC="OC"), out_t)

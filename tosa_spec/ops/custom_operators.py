@@ -3,9 +3,16 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+from tosa_spec.declaration import TEXT, Attribute, Trait, operator, rows, tensor_list
 from tosa_spec.declaration.direct_calls import read_only
 from tosa_spec.numerics import exactly
-from tosa_spec.pseudocode import TEXT, Attribute, Layout, Rule, Tensor, error_if, numbered, operator, rows, tensor_list
+from tosa_spec.pseudocode import (
+    Layout,
+    Rule,
+    Tensor,
+    error_if,
+    numbered,
+)
 from tosa_spec.refusal import Refusal
 
 Function = TypeVar("Function", bound=Callable[..., Sequence[Any]])
@@ -26,6 +33,7 @@ def register_custom(domain_name: str, operator_name: str) -> Callable[[Function]
 
 
 @operator(
+    section="2.15.1",
     inputs={"input_list": tensor_list()},
     attributes={"operator_name": TEXT, "domain_name": TEXT, "implementation_attrs": Attribute("bytes", default=b"")},
     outputs={"output_list": tensor_list()},
@@ -34,6 +42,7 @@ def register_custom(domain_name: str, operator_name: str) -> Callable[[Function]
         PRO-INT|PRO-FP
     """),
     stated=("outputs",),
+    traits=Trait.USER_DEFINED,
 )
 def custom(
     input_list: Sequence[Tensor],
@@ -51,5 +60,5 @@ def custom(
     for result, declared in zip(results, output_list, strict=True):
         values = exactly(result, declared.type, f"the result of {operator_name}", rounding=True)
         error_if(values.shape != declared.shape, WRONG_OUTPUTS, declared=declared.shape, given=values.shape)
-        outputs.append(numbered(values))
+        outputs.append(numbered(values, declared.type))
     return outputs

@@ -3,32 +3,36 @@
 from collections.abc import Sequence
 from functools import partial
 from math import prod
+from operator import sub
 
+from tosa_spec.declaration import (
+    AXIS,
+    SHAPE_LENGTH,
+    Trait,
+    integers,
+    operator,
+    rows,
+    scalar,
+    shape_operand,
+    tensor,
+    tensor_list,
+)
 from tosa_spec.numerics import Type
 from tosa_spec.ops.checks import check_axis
 from tosa_spec.ops.families import BOOLEANS, FLOATS, FP8, INTEGERS
 from tosa_spec.pseudocode import (
-    AXIS,
     BACKWARD,
-    SHAPE_LENGTH,
     Layout,
     Rule,
     Shape,
     Tensor,
     error_if,
     filled,
-    integers,
     joined,
-    operator,
     repeated,
     reshaped,
-    rows,
-    scalar,
-    shape_operand,
     span,
     stop_on_error,
-    tensor,
-    tensor_list,
 )
 
 NO_INPUTS = Rule("ERROR_IF", "no-inputs", "There is at least one input.")
@@ -47,6 +51,7 @@ layout = partial(
     outputs={"output": tensor("in_out_t", min_rank=1)},
     types=BOOLEANS + INTEGERS + FP8 + FLOATS,
     rank_limited=("output",),
+    traits=Trait.MOVES_ELEMENTS,
 )
 
 
@@ -67,6 +72,7 @@ def concat_shape(input1: Sequence[Layout], axis: int) -> Shape:
 
 
 @layout(
+    section="2.10.1",
     inputs={"input1": tensor_list("in_out_t", min_rank=1)},
     attributes={"axis": AXIS},
     types=BOOLEANS + rows("""
@@ -88,7 +94,9 @@ def pad_shape(input1: Layout, padding: Shape) -> Shape:
     return tuple(padding[2 * axis] + size + padding[2 * axis + 1] for axis, size in enumerate(input1.shape))
 
 
-@layout(inputs={**INPUT, "padding": shape_operand(), "pad_const": scalar("in_out_t")}, shape=pad_shape)
+@layout(
+    section="2.10.2", inputs={**INPUT, "padding": shape_operand(), "pad_const": scalar("in_out_t")}, shape=pad_shape
+)
 def pad(input1: Tensor, padding: Shape, pad_const: float, *, output: Layout, in_out_t: Type) -> Tensor:
     """Surround a tensor with a constant. `padding` gives the amount before and after each dimension in turn."""
     before = dict(zip(input1.dims, padding[::2], strict=True))
@@ -103,11 +111,18 @@ def reshape_shape(input1: Layout, shape: Shape) -> Shape:
     return shape
 
 
+def rest_of_the_elements(input1: Layout, shape: Shape) -> Shape | None:
+    """A single -1 is whatever size keeps them all."""
+    return (input1.size // -prod(shape),) * len(shape) if shape.count(-1) == 1 and prod(shape) < 0 else None
+
+
 @layout(
+    section="2.10.3",
     inputs={"input1": tensor("in_out_t"), "shape": shape_operand()},
     outputs={"output": tensor("in_out_t")},
     shape=reshape_shape,
     rank_limited=("input1", "output"),
+    open_sizes=rest_of_the_elements,
 )
 def reshape(input1: Tensor, shape: Shape) -> Tensor:
     """Give the same elements, in the same order, another shape."""
@@ -119,7 +134,9 @@ def reverse_shape(input1: Layout, axis: int) -> Shape:
     return input1.shape
 
 
-@layout(inputs=INPUT, attributes={"axis": AXIS}, shape=reverse_shape, rank_limited=("input1", "output"))
+@layout(
+    section="2.10.4", inputs=INPUT, attributes={"axis": AXIS}, shape=reverse_shape, rank_limited=("input1", "output")
+)
 def reverse(input1: Tensor, *, axis: int) -> Tensor:
     """Reverse the order of the elements along an axis."""
     return input1.isel({input1.dims[axis]: BACKWARD})
@@ -135,7 +152,16 @@ def slice_shape(input1: Layout, start: Shape, size: Shape) -> Shape:
     return size
 
 
-@layout(inputs={**INPUT, "start": shape_operand(), "size": shape_operand()}, shape=slice_shape)
+def rest_of_each_dimension(input1: Layout, start: Shape, size: Shape) -> Shape | None:
+    return tuple(map(sub, input1.shape, start)) if input1.rank == len(start) == len(size) else None
+
+
+@layout(
+    section="2.10.5",
+    inputs={**INPUT, "start": shape_operand(), "size": shape_operand()},
+    shape=slice_shape,
+    open_sizes=rest_of_each_dimension,
+)
 def slice(input1: Tensor, start: Shape, size: Shape) -> Tensor:
     """Cut out a block, given where it starts and its size."""
     return input1.isel({dim: span(first, count) for dim, first, count in zip(input1.dims, start, size, strict=True)})
@@ -146,7 +172,7 @@ def tile_shape(input1: Layout, multiples: Shape) -> Shape:
     return tuple(size * times for size, times in zip(input1.shape, multiples, strict=True))
 
 
-@layout(inputs={**INPUT, "multiples": shape_operand()}, shape=tile_shape)
+@layout(section="2.10.6", inputs={**INPUT, "multiples": shape_operand()}, shape=tile_shape)
 def tile(input1: Tensor, multiples: Shape) -> Tensor:
     """Repeat a whole tensor a number of times along each dimension."""
     return repeated(input1, times=dict(zip(input1.dims, multiples, strict=True)))
@@ -158,7 +184,7 @@ def transpose_shape(input1: Layout, perms: Shape) -> Shape:
     return tuple(input1.shape[axis] for axis in perms)
 
 
-@layout(inputs=INPUT, attributes={"perms": integers()}, shape=transpose_shape)
+@layout(section="2.10.7", inputs=INPUT, attributes={"perms": integers()}, shape=transpose_shape)
 def transpose(input1: Tensor, *, perms: Shape) -> Tensor:
     """Reorder the dimensions: the output's i-th is the input's perms[i]-th."""
     return input1.transpose(*(input1.dims[axis] for axis in perms))

@@ -1,8 +1,13 @@
 """Constants, and IDENTITY."""
 
+from tosa_spec.declaration import Attribute, Trait, operator, rows, shape_operand, tensor
 from tosa_spec.numerics import Array
 from tosa_spec.ops.families import shape_of_input1
-from tosa_spec.pseudocode import Attribute, Shape, Tensor, numbered, operator, rows, shape_operand, tensor
+from tosa_spec.pseudocode import (
+    Shape,
+    Tensor,
+    numbered,
+)
 
 VALUES = Attribute("data")
 
@@ -26,10 +31,12 @@ def shape_of_values(values: Array) -> Shape:
 
 
 @operator(
+    section="2.14.1",
     attributes={"values": VALUES},
     outputs={"output": tensor("out_t")},
     types=rows("out_t needs" + EVERY_TYPE),
     shape=shape_of_values,
+    traits=Trait.CONSTANT,
 )
 def const(*, values: Array) -> Tensor:
     """A tensor whose values are part of the graph."""
@@ -37,10 +44,12 @@ def const(*, values: Array) -> Tensor:
 
 
 @operator(
+    section="2.14.2",
     inputs={"input1": tensor("in_out_t")},
     outputs={"output": tensor("in_out_t")},
     types=rows("in_out_t needs" + EVERY_TYPE),
     shape=shape_of_input1,
+    traits=Trait.MOVES_ELEMENTS,
 )
 def identity(input1: Tensor) -> Tensor:
     """Pass a tensor on unchanged."""
@@ -48,6 +57,7 @@ def identity(input1: Tensor) -> Tensor:
 
 
 @operator(
+    section="2.18.1",
     attributes={"values": VALUES},
     outputs={"output": shape_operand()},
     types=rows("""
@@ -55,6 +65,7 @@ def identity(input1: Tensor) -> Tensor:
         PRO-INT|PRO-FP
     """),
     shape=shape_of_values,
+    traits=Trait.CONSTANT,
 )
 def const_shape(*, values: Array) -> Tensor:
     """A list of sizes or offsets whose values are part of the graph."""

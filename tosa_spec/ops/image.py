@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tosa_spec.accuracy import RESIZE_BOUND
+from tosa_spec.declaration import choice, operator, rows, shape_operand, tensor
 from tosa_spec.numerics import Type
 from tosa_spec.pseudocode import (
-    Deferred,
     Layout,
     Level,
     Rule,
@@ -15,16 +15,11 @@ from tosa_spec.pseudocode import (
     Tensor,
     Value,
     along,
-    choice,
     elementwise,
     error_if,
     level_check,
-    operator,
     pick,
-    rows,
-    shape_operand,
     stop_on_error,
-    tensor,
     where,
 )
 
@@ -102,6 +97,7 @@ def blend(v00: Value, v01: Value, v10: Value, v11: Value, dy: Value, dx: Value, 
 
 
 @operator(
+    section="2.12.1",
     inputs={
         "input": tensor("in_t", "N IH IW C"),
         "scale": shape_operand(4),
@@ -126,7 +122,7 @@ def blend(v00: Value, v01: Value, v10: Value, v11: Value, dy: Value, dx: Value, 
 )
 def resize(
     input: Tensor, scale: Shape, offset: Shape, border: Shape, *, mode: str, output: Layout, out_t: Type
-) -> Deferred:
+) -> Value:
     """Sample an image on a new grid, taking the nearest pixel or blending the four around each sample."""
     y, x = samplings(scale, offset, border)
     row = neighbours("OH", output["OH"], input.sizes["IH"], y)

@@ -1,32 +1,28 @@
 """The two pools."""
 
+from math import prod
+
 from tosa_spec.accuracy import DOT_PRODUCT
+from tosa_spec.declaration import ACC_TYPE, NAN_MODE, integers, operator, rows, scalar, tensor
 from tosa_spec.numerics import Type
 from tosa_spec.ops.checks import INPUT_ZERO_POINT, OUTPUT_ZERO_POINT, check_zero_point
 from tosa_spec.ops.families import FLOATS, FP8
 from tosa_spec.ops.kernels import check_kernel_level, check_pad_level, check_stride_level, output_sizes
 from tosa_spec.pseudocode import (
-    ACC_TYPE,
-    MAXIMUM,
-    NAN_MODE,
-    Deferred,
     Layout,
     Rule,
     Shape,
     Tensor,
     Value,
+    apply_max,
     apply_scale_32,
     elementwise,
     error_if,
-    integers,
     less_zero_point,
-    operator,
     reciprocal_scale,
-    rows,
     saturate,
-    scalar,
     slides,
-    tensor,
+    window_count,
     window_maximum,
     window_total,
     windows,
@@ -50,6 +46,10 @@ def pool_shape(input: Layout, kernel: Shape, stride: Shape, pad: Shape) -> Shape
     return input["N"], *output_sizes(along), input["C"]
 
 
+def pool_terms(kernel: Shape, output: Layout) -> int:
+    return output.size * prod(kernel)
+
+
 def check_avg_pool2d_zero_points(input_zp: float, output_zp: float, in_out_t: Type) -> None:
     check_zero_point(input_zp, in_out_t, INPUT_ZERO_POINT)
     check_zero_point(output_zp, in_out_t, OUTPUT_ZERO_POINT)
@@ -64,6 +64,7 @@ def average(acc: Value, count: Value, output_zp: float, in_out_t: Type) -> Value
 
 
 @operator(
+    section="2.3.2",
     inputs={"input": tensor("in_out_t", "N IH IW C"), "input_zp": scalar("in_out_t"), "output_zp": scalar("in_out_t")},
     attributes={**WINDOW, "acc_type": ACC_TYPE},
     outputs={"output": tensor("in_out_t", "N OH OW C")},
@@ -81,18 +82,20 @@ def average(acc: Value, count: Value, output_zp: float, in_out_t: Type) -> Value
     shape=pool_shape,
     checks=(check_avg_pool2d_zero_points, *LEVEL_CHECKS),
     accuracy=DOT_PRODUCT,
+    terms=pool_terms,
 )
 def avg_pool2d(
     input: Tensor, input_zp: float, output_zp: float,
     *, kernel: Shape, stride: Shape, pad: Shape, in_out_t: Type, acc_t: Type,
-) -> Deferred:  # fmt: skip
+) -> Value:  # fmt: skip
     """Average each window. Padding is neither summed nor counted."""
     # The patches have dimensions N OH OW KH KW C.
     patches = windows(less_zero_point(input, input_zp), "HW", kernel, pad, stride)
-    return average(window_total(patches, acc_t), patches.count(), output_zp, in_out_t)
+    return average(window_total(patches, acc_t), window_count(patches), output_zp, in_out_t)
 
 
 @operator(
+    section="2.3.8",
     inputs={"input": tensor("in_out_t", "N IH IW C")},
     attributes={**WINDOW, "nan_mode": NAN_MODE},
     outputs={"output": tensor("in_out_t", "N OH OW C")},
@@ -103,9 +106,10 @@ def avg_pool2d(
     """) + FP8 + FLOATS,
     shape=pool_shape,
     checks=LEVEL_CHECKS,
+    terms=pool_terms,
 )  # fmt: skip
 def max_pool2d(input: Tensor, *, kernel: Shape, stride: Shape, pad: Shape, nan_mode: str) -> Tensor:
     """Take the largest element of each window. Padding holds no element, so it never wins."""
     # The patches have dimensions N OH OW KH KW C.
     patches = windows(input, "HW", kernel, pad, stride)
-    return window_maximum(patches, MAXIMUM[nan_mode])
+    return window_maximum(patches, apply_max(nan_mode))

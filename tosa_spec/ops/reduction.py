@@ -5,21 +5,18 @@ from functools import partial
 import numpy as np
 
 from tosa_spec.accuracy import DOT_PRODUCT, PRODUCT_BOUND
+from tosa_spec.declaration import AXIS, NAN_MODE, Trait, operator, rows, tensor
 from tosa_spec.numerics import Type
 from tosa_spec.ops.checks import check_axis
 from tosa_spec.ops.families import BOOLEANS, FLOATS, INTEGERS
 from tosa_spec.pseudocode import (
-    AXIS,
-    MAXIMUM,
-    MINIMUM,
-    NAN_MODE,
     Layout,
     Shape,
     Tensor,
-    operator,
+    Value,
+    apply_max,
+    apply_min,
     reduce,
-    rows,
-    tensor,
     total,
 )
 
@@ -38,37 +35,38 @@ reduction = partial(
 )
 
 
-@reduction(types=BOOLEANS)
+@reduction(section="2.9.1", types=BOOLEANS)
 def reduce_all(input: Tensor, *, axis: int) -> Tensor:
     """True where every element along an axis is."""
     return reduce(np.logical_and, input, over=input.dims[axis])
 
 
-@reduction(types=BOOLEANS)
+@reduction(section="2.9.2", types=BOOLEANS)
 def reduce_any(input: Tensor, *, axis: int) -> Tensor:
     """True where any element along an axis is."""
     return reduce(np.logical_or, input, over=input.dims[axis])
 
 
-@reduction(attributes={"axis": AXIS, "nan_mode": NAN_MODE}, types=INTEGERS + FLOATS)
+@reduction(section="2.9.3", attributes={"axis": AXIS, "nan_mode": NAN_MODE}, types=INTEGERS + FLOATS)
 def reduce_max(input: Tensor, *, axis: int, nan_mode: str) -> Tensor:
     """Take the largest element along an axis."""
-    return reduce(MAXIMUM[nan_mode], input, over=input.dims[axis])
+    return reduce(apply_max(nan_mode), input, over=input.dims[axis])
 
 
-@reduction(attributes={"axis": AXIS, "nan_mode": NAN_MODE}, types=INTEGERS + FLOATS)
+@reduction(section="2.9.4", attributes={"axis": AXIS, "nan_mode": NAN_MODE}, types=INTEGERS + FLOATS)
 def reduce_min(input: Tensor, *, axis: int, nan_mode: str) -> Tensor:
     """Take the smallest element along an axis."""
-    return reduce(MINIMUM[nan_mode], input, over=input.dims[axis])
+    return reduce(apply_min(nan_mode), input, over=input.dims[axis])
 
 
-@reduction(types=FLOATS, accuracy=PRODUCT_BOUND)
+@reduction(section="2.9.5", types=FLOATS, accuracy=PRODUCT_BOUND, traits=Trait.MATHS_LIBRARY)
 def reduce_product(input: Tensor, *, axis: int) -> Tensor:
     """Multiply the elements along an axis."""
     return reduce(np.multiply, input, over=input.dims[axis])
 
 
 @reduction(
+    section="2.9.6",
     types=rows("""
         in_out_t  acc_t  needs
         int32     int32  PRO-INT
@@ -78,6 +76,6 @@ def reduce_product(input: Tensor, *, axis: int) -> Tensor:
     """),
     accuracy=DOT_PRODUCT,
 )
-def reduce_sum(input: Tensor, *, axis: int, acc_t: Type) -> Tensor:
+def reduce_sum(input: Tensor, *, axis: int, acc_t: Type) -> Value:
     """Add up the elements along an axis."""
     return total(input, over=input.dims[axis], acc_t=acc_t)

@@ -4,30 +4,25 @@ from collections.abc import Mapping
 from typing import Any
 
 from tosa_spec.accuracy import INEXACT_ROUND
+from tosa_spec.declaration import FLAG, Attribute, Trait, choice, operator, rows, scalar, tensor
 from tosa_spec.numerics import INT8, INT16, INT32, INT48, Type
 from tosa_spec.ops.families import shape_of_input
 from tosa_spec.pseudocode import (
-    FLAG,
     OVERFLOW,
-    Attribute,
     Layout,
     Rule,
     Tensor,
     Value,
     apply_scale_16,
     apply_scale_32,
-    choice,
+    by_channel,
     clip,
     elementwise,
     error_if,
     fit,
-    operator,
     require_between,
-    rows,
     saturate,
-    scalar,
     stop_on_error,
-    tensor,
     truncate,
     zero_extend,
 )
@@ -95,6 +90,7 @@ def check_shift(shift: Tensor) -> None:
 
 
 @operator(
+    section="2.13.2",
     inputs={
         "input": tensor("in_t", unsigned_if="input_unsigned"),
         "multiplier": tensor(mul_t, "NC", constant=True),
@@ -131,6 +127,7 @@ def check_shift(shift: Tensor) -> None:
     checks=(check_ends, check_rounding, check_input_zp, check_output_zp, check_channels, check_multiplier, check_shift),
     rank_limited=("input", "output"),
     accuracy=INEXACT_ROUND,
+    traits=Trait.IGNORES_SIGN,
 )
 @elementwise
 def rescale(
@@ -138,6 +135,7 @@ def rescale(
     *, scale32: bool, rounding_mode: str, input_unsigned: bool, output_unsigned: bool, in_t: Type, out_t: Type,
 ) -> Value:  # fmt: skip
     """Move integers to another scale and zero point: multiply by multiplier / 2**shift, round, and saturate."""
+    multiplier, shift = by_channel(multiplier, input), by_channel(shift, input)
     if input_unsigned:
         input, input_zp = zero_extend(input, in_t), zero_extend(input_zp, in_t)
     if output_unsigned:

@@ -1,17 +1,15 @@
 """Reading and writing rows by index."""
 
+from tosa_spec.declaration import Trait, operator, rows, tensor
 from tosa_spec.pseudocode import (
     Layout,
     Rule,
     Shape,
     Tensor,
     is_first,
-    operator,
     read_rows,
     require,
     require_between,
-    rows,
-    tensor,
     write_rows,
 )
 
@@ -36,10 +34,12 @@ def gather_shape(values: Layout, indices: Layout) -> Shape:
 
 
 @operator(
+    section="2.11.1",
     inputs={"values": tensor("in_out_t", "N K C"), "indices": tensor("index_t", "N W")},
     outputs={"output": tensor("in_out_t", "N W C")},
     types=TYPES,
     shape=gather_shape,
+    traits=Trait.MOVES_ELEMENTS,
 )
 def gather(values: Tensor, indices: Tensor) -> Tensor:
     """Read rows by index: output[n, w] is values[n, indices[n, w]]."""
@@ -52,6 +52,7 @@ def scatter_shape(values_in: Layout) -> Shape:
 
 
 @operator(
+    section="2.11.2",
     inputs={
         "values_in": tensor("in_out_t", "N K C"),
         "indices": tensor("index_t", "N W"),
@@ -60,6 +61,7 @@ def scatter_shape(values_in: Layout) -> Shape:
     outputs={"values_out": tensor("in_out_t", "N K C")},
     types=TYPES,
     shape=scatter_shape,
+    traits=Trait.MOVES_ELEMENTS,
 )
 def scatter(values_in: Tensor, indices: Tensor, input: Tensor) -> Tensor:
     """Replace rows by index: values_out[n, indices[n, w]] is input[n, w], and the other rows are kept."""

@@ -1,10 +1,8 @@
 """Variables: tensors that keep their values from one run of a graph to the next."""
 
+from tosa_spec.declaration import MAX_RANK, TEXT, Attribute, Trait, integers, operator, rows, tensor
 from tosa_spec.numerics import Array, Type
 from tosa_spec.pseudocode import (
-    MAX_RANK,
-    TEXT,
-    Attribute,
     Layout,
     Level,
     Rule,
@@ -12,13 +10,9 @@ from tosa_spec.pseudocode import (
     Tensor,
     Variables,
     check_size,
-    integers,
     level_check,
     numbered,
-    operator,
     require,
-    rows,
-    tensor,
 )
 
 DECLARED_TWICE = Rule("REQUIRE", "declared-twice", "A variable is declared once.")
@@ -50,6 +44,7 @@ def declare(variables: Variables, name: str, layout: Layout) -> None:
 
 
 @operator(
+    section="2.17.1",
     attributes={
         "name": TEXT,
         "var_shape": integers(),
@@ -58,12 +53,13 @@ def declare(variables: Variables, name: str, layout: Layout) -> None:
     },
     types=rows("in_t needs" + TYPES),
     checks=(check_variable,),
+    traits=Trait.DECLARES_STATE,
 )
 def variable(*, name: str, var_shape: Shape, type: Type, initial_value: Array | None, variables: Variables) -> None:
     """Declare a variable. Its initial value applies only while it has no other."""
     declare(variables, name, Layout(type, var_shape))
     if initial_value is not None:
-        variables.values.setdefault(name, numbered(initial_value))
+        variables.values.setdefault(name, initial_value.copy())
 
 
 def require_match(variables: Variables, name: str, layout: Layout) -> None:
@@ -72,26 +68,30 @@ def require_match(variables: Variables, name: str, layout: Layout) -> None:
 
 
 @operator(
+    section="2.17.2",
     inputs={"input1": tensor("in_t")},
     attributes={"name": TEXT},
     types=rows("in_t needs" + TYPES),
     rank_limited=("input1",),
+    traits=Trait.WRITES_STATE,
 )
 def variable_write(input1: Tensor, *, name: str, in_t: Type, variables: Variables) -> None:
     """Give a variable a new value."""
     require_match(variables, name, Layout(in_t, input1.shape))
-    variables.values[name] = input1.copy()
+    variables.values[name] = input1.data.copy()
 
 
 @operator(
+    section="2.17.3",
     attributes={"name": TEXT},
     outputs={"output1": tensor("out_t")},
     types=rows("out_t needs" + TYPES),
     rank_limited=("output1",),
     stated=("outputs",),
+    traits=Trait.READS_STATE,
 )
 def variable_read(*, name: str, output1: Layout, variables: Variables) -> Tensor:
     """Take a variable's present value."""
     require_match(variables, name, output1)
     require(name in variables.values, NEVER_WRITTEN, name=name)
-    return variables.values[name].copy()
+    return numbered(variables.values[name].copy(), output1.type)

@@ -1,36 +1,28 @@
 """The tensor operators that have no sliding window: ARGMAX, MATMUL and the Fourier transforms."""
 
-import numpy as np
-
 from tosa_spec.accuracy import DOT_PRODUCT, FOURIER_DOT_PRODUCT
-from tosa_spec.numerics import BOOL, Type
+from tosa_spec.declaration import AXIS, FLAG, NAN_MODE, Trait, operator, rows, scalar, tensor
+from tosa_spec.numerics import Type
 from tosa_spec.ops.checks import INPUT_ZERO_POINT, check_axis, check_zero_point
 from tosa_spec.pseudocode import (
-    AXIS,
-    FLAG,
-    MAXIMUM,
-    NAN_MODE,
     OVERFLOW,
-    Deferred,
     Layout,
     Level,
     Rule,
     Shape,
     Tensor,
     Value,
+    apply_max,
     dft,
     dot,
     elementwise,
     error_if,
     first,
     fit,
+    is_nan,
     less_zero_point,
     level_check,
-    operator,
     reduce,
-    rows,
-    scalar,
-    tensor,
 )
 
 POWER_OF_TWO = Rule("ERROR_IF", "not-power-of-two", "The height and the width are powers of two.")
@@ -44,10 +36,11 @@ def argmax_shape(input: Layout, axis: int) -> Shape:
 
 @elementwise
 def same(value: Value, other: Value) -> Value:
-    return (value == other) | (np.isnan(value) & np.isnan(other))
+    return (value == other) | (is_nan(value) & is_nan(other))
 
 
 @operator(
+    section="2.3.1",
     inputs={"input": tensor("in_t", min_rank=1)},
     attributes={"axis": AXIS, "nan_mode": NAN_MODE},
     outputs={"output": tensor("out_t")},
@@ -63,17 +56,21 @@ def same(value: Value, other: Value) -> Value:
     """),
     shape=argmax_shape,
     rank_limited=("input",),
+    traits=Trait.GIVES_INDICES,
 )
-def argmax(input: Tensor, *, axis: int, nan_mode: str, out_t: Type) -> Tensor:
+def argmax(input: Tensor, *, axis: int, nan_mode: str, out_t: Type) -> Value:
     """Find where along an axis the largest element first occurs."""
     dim = input.dims[axis]
-    largest = reduce(MAXIMUM[nan_mode], input, over=dim)
-    index: Tensor = fit(first(same(input, largest).store(BOOL), along=dim), out_t, OVERFLOW)
-    return index
+    largest = reduce(apply_max(nan_mode), input, over=dim)
+    return fit(first(same(input, largest), along=dim), out_t, OVERFLOW)
 
 
 def matmul_shape(A: Layout, B: Layout) -> Shape:
     return A["N"], A["H"], B["W"]
+
+
+def matmul_terms(A: Layout, output: Layout) -> int:
+    return output.size * A["C"]
 
 
 def check_matmul_zero_points(A_zp: float, B_zp: float, in_t: Type) -> None:
@@ -82,6 +79,7 @@ def check_matmul_zero_points(A_zp: float, B_zp: float, in_t: Type) -> None:
 
 
 @operator(
+    section="2.3.7",
     inputs={"A": tensor("in_t", "N H C"), "B": tensor("in_t", "N C W"), "A_zp": scalar("in_t"), "B_zp": scalar("in_t")},
     outputs={"output": tensor("out_t", "N H W")},
     types=rows("""
@@ -98,8 +96,9 @@ def check_matmul_zero_points(A_zp: float, B_zp: float, in_t: Type) -> None:
     shape=matmul_shape,
     checks=(check_matmul_zero_points,),
     accuracy=DOT_PRODUCT,
+    terms=matmul_terms,
 )
-def matmul(A: Tensor, B: Tensor, A_zp: float, B_zp: float, *, out_t: Type) -> Deferred:
+def matmul(A: Tensor, B: Tensor, A_zp: float, B_zp: float, *, out_t: Type) -> Value:
     """Multiply two matrices, for each of a batch of pairs."""
     return dot(less_zero_point(A, A_zp), less_zero_point(B, B_zp), over=("C",), acc_t=out_t)
 
@@ -116,11 +115,16 @@ def check_transform_size(input_real: Layout, level: Level) -> None:
     level_check(max(H, W) <= level.MAX_KERNEL, MAX_TRANSFORM, H=H, W=W, MAX_KERNEL=level.MAX_KERNEL)
 
 
+def transform_terms(input_real: Layout, output_real: Layout) -> int:
+    return output_real.size * input_real["H"] * input_real["W"]
+
+
 def fft2d_shape(input_real: Layout) -> Shape:
     return input_real.shape
 
 
 @operator(
+    section="2.3.6",
     inputs={"input_real": tensor("in_out_t", "N H W"), "input_imag": tensor("in_out_t", "N H W")},
     attributes={"inverse": FLAG, "local_bound": FLAG},
     outputs={"output_real": tensor("in_out_t", "N H W"), "output_imag": tensor("in_out_t", "N H W")},
@@ -128,6 +132,7 @@ def fft2d_shape(input_real: Layout) -> Shape:
     shape=fft2d_shape,
     checks=(check_transform_size,),
     accuracy=FOURIER_DOT_PRODUCT,
+    terms=transform_terms,
 )
 def fft2d(input_real: Tensor, input_imag: Tensor, *, inverse: bool) -> tuple[Tensor, Tensor]:
     """Take the two-dimensional Fourier transform of complex images. Neither direction is normalised."""
@@ -139,6 +144,7 @@ def rfft2d_shape(input_real: Layout) -> Shape:
 
 
 @operator(
+    section="2.3.9",
     inputs={"input_real": tensor("in_out_t", "N H W")},
     attributes={"local_bound": FLAG},
     outputs={"output_real": tensor("in_out_t", "N H OW"), "output_imag": tensor("in_out_t", "N H OW")},
@@ -146,6 +152,7 @@ def rfft2d_shape(input_real: Layout) -> Shape:
     shape=rfft2d_shape,
     checks=(check_transform_size,),
     accuracy=FOURIER_DOT_PRODUCT,
+    terms=transform_terms,
 )
 def rfft2d(input_real: Tensor) -> tuple[Tensor, Tensor]:
     """Take the Fourier transform of real images, keeping the W / 2 + 1 columns that determine the rest."""

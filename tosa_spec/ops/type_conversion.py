@@ -3,9 +3,18 @@
 import numpy as np
 
 from tosa_spec.accuracy import CAST_ROUNDING
+from tosa_spec.declaration import operator, rows, tensor
 from tosa_spec.numerics import BOOL, Type
 from tosa_spec.ops.families import shape_of_input
-from tosa_spec.pseudocode import Rule, Value, elementwise, operator, require, rows, saturate, tensor, truncate
+from tosa_spec.pseudocode import (
+    Rule,
+    Value,
+    elementwise,
+    is_nan,
+    require,
+    saturate,
+    truncate,
+)
 
 NAN_TO_INTEGER = Rule("REQUIRE", "nan-to-integer", "A float that is cast to an integer is not NaN.")
 
@@ -61,6 +70,7 @@ CASTS = rows("""
 
 
 @operator(
+    section="2.13.1",
     inputs={"input": tensor("in_t")},
     outputs={"output": tensor("out_t")},
     types=CASTS,
@@ -77,6 +87,6 @@ def cast(input: Value, *, in_t: Type, out_t: Type) -> Value:
     if out_t.is_float:
         return input  # storing it rounds to nearest, as it does every float result
     if in_t.is_float:
-        require(~np.isnan(input), NAN_TO_INTEGER, input=input)
+        require(~is_nan(input), NAN_TO_INTEGER, input=input)
         return saturate(np.rint(input), out_t)  # halves go to the even neighbour
     return truncate(input, out_t)

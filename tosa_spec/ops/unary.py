@@ -3,6 +3,7 @@
 import numpy as np
 
 from tosa_spec.accuracy import COS_BOUND, EXP_BOUND, LOG_BOUND, SIN_BOUND, Ulps
+from tosa_spec.declaration import Trait, rows, scalar, tensor
 from tosa_spec.numerics import Type
 from tosa_spec.ops.checks import INPUT_ZERO_POINT, OUTPUT_ZERO_POINT, check_zero_point
 from tosa_spec.ops.families import BOOLEANS, FLOATS, INT32_AND_FLOATS, INTEGERS, unary
@@ -12,29 +13,26 @@ from tosa_spec.pseudocode import (
     bit_length,
     elementwise,
     fit,
-    rows,
     saturate,
-    scalar,
-    tensor,
     zero_extend,
 )
 
 
-@unary(types=INT32_AND_FLOATS, accuracy=Ulps(0, table=True))
+@unary(section="2.6.1", types=INT32_AND_FLOATS, accuracy=Ulps(0, table=True))
 @elementwise
 def abs(input1: Value, *, in_out_t: Type) -> Value:
     """Take the magnitude of each element."""
     return fit(np.abs(input1), in_out_t, OVERFLOW)
 
 
-@unary(types=INTEGERS)
+@unary(section="2.6.2", types=INTEGERS, traits=Trait.IGNORES_SIGN)
 @elementwise
 def bitwise_not(input1: Value) -> Value:
     """Invert every bit."""
     return ~input1
 
 
-@unary(types=FLOATS, accuracy=Ulps(0.5, table=True))
+@unary(section="2.6.3", types=FLOATS, accuracy=Ulps(0.5, table=True))
 @elementwise
 def ceil(input1: Value) -> Value:
     """Round up to a whole number."""
@@ -42,10 +40,11 @@ def ceil(input1: Value) -> Value:
 
 
 @unary(
+    section="2.6.4",
     types=rows("""
         in_out_t  needs
         int32     PRO-INT
-    """)
+    """),
 )
 @elementwise
 def clz(input1: Value, *, in_out_t: Type) -> Value:
@@ -53,35 +52,35 @@ def clz(input1: Value, *, in_out_t: Type) -> Value:
     return in_out_t.bits - bit_length(zero_extend(input1, in_out_t))
 
 
-@unary(types=FLOATS, accuracy=COS_BOUND)
+@unary(section="2.6.5", types=FLOATS, accuracy=COS_BOUND, traits=Trait.MATHS_LIBRARY)
 @elementwise
 def cos(input1: Value) -> Value:
     """The cosine of an angle in radians."""
     return np.cos(input1)
 
 
-@unary(types=FLOATS, accuracy=EXP_BOUND)
+@unary(section="2.6.6", types=FLOATS, accuracy=EXP_BOUND, traits=Trait.MATHS_LIBRARY)
 @elementwise
 def exp(input1: Value) -> Value:
     """Raise e to the power of each element."""
     return np.exp(input1)
 
 
-@unary(types=FLOATS, accuracy=Ulps(0.5, table=True))
+@unary(section="2.6.7", types=FLOATS, accuracy=Ulps(0.5, table=True))
 @elementwise
 def floor(input1: Value) -> Value:
     """Round down to a whole number."""
     return np.floor(input1)
 
 
-@unary(types=FLOATS, accuracy=LOG_BOUND)
+@unary(section="2.6.8", types=FLOATS, accuracy=LOG_BOUND, traits=Trait.MATHS_LIBRARY)
 @elementwise
 def log(input1: Value) -> Value:
     """The natural logarithm."""
     return np.log(input1)
 
 
-@unary(types=BOOLEANS)
+@unary(section="2.6.9", types=BOOLEANS)
 @elementwise
 def logical_not(input1: Value) -> Value:
     """True where the input is false."""
@@ -94,6 +93,7 @@ def check_negate_zero_points(input1_zp: float, output_zp: float, in_out_t: Type)
 
 
 @unary(
+    section="2.6.10",
     inputs={"input1": tensor("in_out_t"), "input1_zp": scalar("in_out_t"), "output_zp": scalar("in_out_t")},
     types=rows("""
         in_out_t  acc_t  needs
@@ -116,21 +116,21 @@ def negate(input1: Value, input1_zp: int, output_zp: int, *, in_out_t: Type, acc
     return saturate(negated + output_zp, in_out_t)
 
 
-@unary(types=FLOATS, accuracy=Ulps(1, table=True))
+@unary(section="2.6.11", types=FLOATS, accuracy=Ulps(1, table=True))
 @elementwise
 def reciprocal(input1: Value) -> Value:
     """Divide 1 by each element."""
     return 1 / input1
 
 
-@unary(types=FLOATS, accuracy=Ulps(2, table=True))
+@unary(section="2.6.12", types=FLOATS, accuracy=Ulps(2, table=True))
 @elementwise
 def rsqrt(input1: Value) -> Value:
     """Divide 1 by the square root of each element."""
     return 1 / np.sqrt(input1)
 
 
-@unary(types=FLOATS, accuracy=SIN_BOUND)
+@unary(section="2.6.13", types=FLOATS, accuracy=SIN_BOUND, traits=Trait.MATHS_LIBRARY)
 @elementwise
 def sin(input1: Value) -> Value:
     """The sine of an angle in radians."""

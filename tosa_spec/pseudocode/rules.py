@@ -6,6 +6,12 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, Literal
 
+import numpy as np
+
+from tosa_spec.pseudocode.tensors import Value, element, numbered_dims
+
+TERM = "term"  # the dimension along which a sum's terms lie
+
 
 class Verdict(StrEnum):
     VALID = "valid"
@@ -27,6 +33,7 @@ class Rule:
     name: str
     text: str  # one sentence that says what holds in a valid graph
     owner: str = ""  # an operator in lower case, or "graph"
+    since: str = "1.0"  # the version of TOSA that added it
 
     @property
     def id(self) -> str:
@@ -114,14 +121,34 @@ def report(finding: Finding) -> None:
     findings.append(finding)
 
 
+def surely(condition: object) -> bool:
+    """False while the condition depends on a dynamic size. It is checked when an input has settled that."""
+    try:
+        return bool(condition)
+    except ChecksStopped:
+        return False
+
+
 def error_if(condition: object, rule: Rule, /, **values: Any) -> None:
     """Where the condition is true, the verdict is an error. `values` go into the message."""
-    try:
-        holds = bool(condition)
-    except ChecksStopped:
-        return  # it depends on a dynamic size, and is checked when an input has settled that
-    if holds:
+    if surely(condition):
         report(Finding(rule, values))
+
+
+def require(condition: Value, rule: Rule, /, **values: Value) -> None:
+    """The result is unpredictable unless the condition holds for every element. `values` go into the message."""
+    if not getattr(condition, "shape", ()):
+        if not condition:
+            report(Finding(rule, values))
+    elif not condition.all():
+        dims = getattr(condition, "dims", numbered_dims(condition.ndim))
+        position = tuple(np.argwhere(~np.asarray(condition))[0])
+        there = {name: _like(condition, value).item(*position) for name, value in values.items()}
+        report(Finding(rule, there, {dim: at for dim, at in element(dims, position).items() if dim != TERM}))
+
+
+def _like(condition: Value, value: Value) -> Value:
+    return value.broadcast_like(condition) if hasattr(value, "dims") else np.broadcast_to(value, condition.shape)
 
 
 def level_check(condition: object, rule: Rule, /, **values: Any) -> None:

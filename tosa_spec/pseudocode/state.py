@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from tosa_spec.pseudocode.tensors import Layout, Tensor
+from tosa_spec.numerics import Array
+from tosa_spec.pseudocode.layouts import Layout
+from tosa_spec.pseudocode.tensors import Tensor
 
 
 @dataclass(frozen=True)
@@ -25,5 +27,5 @@ class Variables:
     """The state of a graph, by name."""
 
     declared: dict[str, Layout] = field(default_factory=dict)
-    values: dict[str, Tensor] = field(default_factory=dict)  # these outlive a run
+    values: dict[str, Array] = field(default_factory=dict)  # these outlive a run
     declared_here: set[str] = field(default_factory=set)  # by the present run of the present graph or sub-graph

@@ -48,6 +48,7 @@ class Target:
 
     level: Level = LEVELS["8k"]
     features: frozenset[str] = frozenset((*PROFILES, *EXTENSIONS))
+    version: str = "1.0"  # of TOSA. Whatever a later one added is unsupported.
 
     @classmethod
     def of(

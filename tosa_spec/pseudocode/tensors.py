@@ -1,11 +1,7 @@
-"""Tensors on named dimensions, with and without their data."""
+"""Tensors on named dimensions, and the exact numbers in which operators compute."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Sequence
 from functools import cache
-from itertools import product
-from math import prod
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,18 +9,20 @@ import xarray as xr
 
 from tosa_spec.numerics import Array, Type
 
-Tensor: TypeAlias = xr.Variable
+Tensor: TypeAlias = xr.DataArray
 Shape: TypeAlias = tuple[int, ...]
 Dims: TypeAlias = tuple[Hashable, ...]
 
-# What one node of a graph may keep from run to run: plans, and work that depends only on constants.
-Memo: TypeAlias = dict[Any, Any]
-# Under this key, a memo may have a function that says whether so many bytes derived from an array may be kept.
-MAY_KEEP = "may keep"
+# An integer of unlimited width, a float64 or a bool; or an array or a tensor of them.
+Value: TypeAlias = Any
+
+TYPE = "tosa_type"  # the attribute in which a tensor carries its type, which a dtype does not always tell
 
 
-def named(dims: Sequence[Hashable], data: Array) -> Tensor:
-    return xr.Variable(dims, data, fastpath=True)
+def named(dims: Sequence[Hashable], data: Array, type: Type | None = None) -> Tensor:
+    """An array as a tensor with these dimensions."""
+    variable = xr.Variable(dims, data, {TYPE: type.name} if type else {}, fastpath=True)
+    return xr.DataArray(variable, {}, indexes={}, fastpath=True)
 
 
 @cache
@@ -32,77 +30,21 @@ def numbered_dims(rank: int) -> tuple[str, ...]:
     return tuple(f"D{axis}" for axis in range(rank))
 
 
-def numbered(data: Array) -> Tensor:
+def numbered(data: Array, type: Type | None = None) -> Tensor:
     """An array as a tensor whose dimensions are D0, D1 and so on."""
-    return named(numbered_dims(data.ndim), data)
+    return named(numbered_dims(data.ndim), data, type)
 
 
-@dataclass(slots=True)
-class Layout:
-    """All that is known of a tensor without its data. Check functions receive these."""
-
-    type: Type
-    shape: Shape
-    dims: tuple[str, ...] = field(default=(), compare=False)
-
-    @property
-    def rank(self) -> int:
-        return len(self.shape)
-
-    @property
-    def size(self) -> int:
-        return prod(self.shape)
-
-    def __getitem__(self, dim: str) -> int:
-        return self.shape[self.dims.index(dim)]
-
-    def sizes(self, dims: str) -> Shape:
-        return tuple([self[dim] for dim in dims.split()])
-
-    def __repr__(self) -> str:
-        return f"{self.type}{list(self.shape)}"
+def exact(value: Any) -> Value:
+    """The same numbers as Python's own integers, which have no width, or as float64. Rank 0 gives a plain number."""
+    if not isinstance(value, np.ndarray | np.generic | xr.DataArray | xr.Variable):
+        return np.float64(value) if isinstance(value, float) else value
+    is_integer = value.dtype.kind in "iuO" or value.dtype.name == "int4"
+    numbers = np.asarray(value).astype(object if is_integer else bool if value.dtype == bool else np.float64)
+    if numbers.ndim == 0:
+        return numbers[()]
+    return xr.DataArray(value).copy(data=numbers).drop_attrs() if hasattr(value, "dims") else numbers
 
 
-class Deferred(ABC):
-    """A tensor that is described but not yet computed.
-
-    Operators compute with unbounded integers and float64. Putting the work off until the output's type is known
-    lets it be done a block at a time, so that the wide values of a whole tensor never exist at once.
-    """
-
-    @abstractmethod
-    def store(self, type: Type, memo: Memo | None = None) -> Tensor:
-        """Compute the elements, round each once to `type`, and keep them."""
-
-
-def in_row_order(data: Array) -> Array:
-    """The array itself if its elements lie in order, and otherwise a copy in which they do."""
-    if data.size < 1 << 16 or data.flags.c_contiguous:
-        return np.asarray(data, order="C")
-    near = data.ndim
-    while near and (abs(data.strides[near - 1]) >= 512 or data.shape[near - 1] == 1):
-        near -= 1
-    if prod(data.shape[:near]) < 128 or prod(data.shape[near:]) <= 32:
-        return np.asarray(data, order="C")
-    # Neighbours in the last dimensions come from distant places, of which the cache holds only a few at a time.
-    copy = np.empty(data.shape, data.dtype)
-    for block in blocks(data.shape[near:], 32):
-        columns: Any = (..., *block)
-        copy[columns] = data[columns]
-    return copy
-
-
-def block_shape(shape: Sequence[int], budget: int) -> Shape:
-    """The shape of a block of about `budget` consecutive elements."""
-    block = []
-    for size in reversed(shape):
-        pieces = -(-size // max(budget, 1))
-        block.append(-(-size // pieces))
-        budget //= size
-    return tuple(reversed(block))
-
-
-def blocks(shape: Sequence[int], budget: int) -> Iterator[tuple[slice, ...]]:
-    """Cut a shape into blocks, in the order of its elements."""
-    steps = zip(shape, block_shape(shape, budget), strict=True)
-    return product(*([slice(at, min(at + step, size)) for at in range(0, size, step)] for size, step in steps))
+def element(dims: Sequence[Hashable], position: Sequence[int]) -> dict[str, int]:
+    return {str(dim): int(index) for dim, index in zip(dims, position, strict=False)}

@@ -11,12 +11,12 @@ from tosa_spec import accuracy
 from tosa_spec.accuracy.dot_products import DotProduct
 from tosa_spec.accuracy.error_bounds import ErrorBound
 from tosa_spec.accuracy.intervals import epsilon
-from tosa_spec.compliance.simulations import is_opaque
+from tosa_spec.declaration import CheckedCall, Trait
 from tosa_spec.declaration.declaration import parameters
 from tosa_spec.graph import Graph, Limits
 from tosa_spec.graph.execution import Computed, Observer, Run
 from tosa_spec.numerics import Array, convert
-from tosa_spec.pseudocode import CheckedCall, Finding, Target
+from tosa_spec.pseudocode import Finding, Target
 from tosa_spec.pseudocode.target import ARM_LEVEL_NAMES
 from tosa_spec.refusal import Refusal
 
@@ -39,9 +39,9 @@ class _Precise(Run):
     """Rounds no float, except into a variable or for a CUSTOM operator."""
 
     def compute(self, call: CheckedCall, inputs: Sequence[Array], **context: Any) -> list[Array]:
-        if call.operator.name in ("COND_IF", "WHILE_LOOP"):
-            return [output.data for output in call.describe(inputs, **context)]
-        if is_opaque(call):
+        if call.operator.has(Trait.RUNS_GRAPHS):
+            return [output.data for output in call.unrounded(inputs, **context)]
+        if call.operator.has(Trait.OPAQUE):
             stored = [convert(values, operand.type) for values, operand in zip(inputs, call.inputs, strict=True)]
             return super().compute(call, stored, **context)
         return [output.data for output in call.reference(inputs)]

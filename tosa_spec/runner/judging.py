@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from tosa_spec.graph.limits import DEFAULT_LIMITS
 from tosa_spec.graph.structure import CONSTANTS
 from tosa_spec.numerics import Array
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict
+from tosa_spec.runner import custom_operator  # noqa: F401  (which registers it)
 from tosa_spec.serialization.folder import OPEN, Folder
 
 
@@ -79,8 +79,6 @@ class Trial:
 
     def fresh_graph(self) -> Graph:
         """The graph, without the values that a run leaves in its variables."""
-        if self.is_custom:
-            import_module("tosa_spec.runner.custom_operator")  # which registers the operator
         self.graph.variables.clear()
         return self.graph
 

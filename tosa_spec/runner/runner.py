@@ -8,6 +8,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
+from tosa_spec.declaration import evaluation
 from tosa_spec.graph import Limits
 from tosa_spec.graph.limits import DEFAULT_LIMITS
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict
@@ -64,6 +65,7 @@ class Runner:
     out: Path | None = None
     target: Target = DEFAULT_TARGET
     limits: Limits = DEFAULT_LIMITS
+    plain: bool = False  # which is stated, since a worker is not within the caller's `with`
 
     def outcomes(self, cases: Sequence[Case], jobs: int = 1) -> Iterator[Outcome]:
         """In the order of the cases. A function on one job stays in this process, where it can be debugged."""
@@ -74,6 +76,10 @@ class Runner:
         return in_parallel(self.run, cases, min(jobs, len(cases)), if_killed=_killed)
 
     def run(self, case: Case) -> Outcome:
+        with evaluation.plain(self.plain):
+            return self._outcome(case)
+
+    def _outcome(self, case: Case) -> Outcome:
         """Whatever goes wrong fails this test and no other."""
         began, outcome = perf_counter(), Outcome(case.name, case.path)
         try:
@@ -157,5 +163,5 @@ def run_tests(
     folder = None if out is None else Path(out)
     cases = find_cases(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths), folder)
     tested = Command(implementation) if isinstance(implementation, str) else implementation
-    runner = Runner(tested, strict, custom, folder, target, limits)
+    runner = Runner(tested, strict, custom, folder, target, limits, evaluation.evaluator.get() is evaluation.PLAIN)
     return Summary(list(runner.outcomes(shard_of(cases, *shard), jobs)))

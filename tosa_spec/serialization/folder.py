@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from tosa_spec.graph import Graph
 from tosa_spec.numerics import Array
 from tosa_spec.pseudocode.rules import Verdict
 from tosa_spec.pseudocode.target import DEFAULT_TARGET, PROFILES, Target
@@ -15,9 +16,7 @@ from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.naming import naming
 from tosa_spec.serialization.npy import read_npy
 from tosa_spec.serialization.output import write_files
-
-if TYPE_CHECKING:
-    from tosa_spec.graph import Graph
+from tosa_spec.serialization.tosa import write_binary
 
 DESC, EXPECT = "desc.json", "expect.json"
 OPEN = "open"  # in place of a verdict, where the specification gives no one answer
@@ -78,25 +77,25 @@ class Folder:
         )
         return Target(own.level if "level" in expect else base.level, base.features & own.features)
 
-    def check_names(self, graph: "Graph") -> None:
+    def check_names(self, graph: Graph) -> None:
         with naming(self.desc_file):
             check_names(self.input_files, graph.main.inputs, "input")
             check_names(self.output_files, graph.main.outputs, "output")
 
-    def read_inputs(self, graph: "Graph") -> dict[str, Array]:
+    def read_inputs(self, graph: Graph) -> dict[str, Array]:
         self.check_names(graph)
         return read_tensors(graph, self.input_files)
 
-    def read_outputs(self, graph: "Graph", folder: Path | str) -> dict[str, Array]:
+    def read_outputs(self, graph: Graph, folder: Path | str) -> dict[str, Array]:
         """The outputs that a run has written to `folder`."""
         return read_tensors(graph, {name: Path(folder, file) for name, file in self.output_files.items()})
 
-    def read_expected(self, graph: "Graph") -> dict[str, Array]:
+    def read_expected(self, graph: Graph) -> dict[str, Array]:
         """Those outputs for which the folder holds a result."""
         return read_tensors(graph, {name: file for name, file in self.expected_files.items() if file.exists()})
 
 
-def read_tensors(graph: "Graph", files: Mapping[str, Path]) -> dict[str, Array]:
+def read_tensors(graph: Graph, files: Mapping[str, Path]) -> dict[str, Array]:
     """Each file in the type of the main graph's tensor that it is named for."""
     types = {name: info.type for name, info in graph.main.tensors.items() if name in files}
     return {name: read_npy(file, types.get(name), unsigned=name in graph.unsigned) for name, file in files.items()}
@@ -183,15 +182,13 @@ def _unreadable(error: OSError) -> None:
 
 def write_folder(
     path: Path | str,
-    graph: "Graph",
+    graph: Graph,
     inputs: Mapping[str, Array],
     expected: Mapping[str, Array] | None = None,
     expect: Mapping[str, Any] | None = None,
     desc: Mapping[str, Any] | None = None,
 ) -> None:
     """Write a test folder. Arrays are in their tensors' dtypes, and `desc` holds further keys for desc.json."""
-    from tosa_spec.serialization.tosa import write_binary
-
     outputs = list(dict.fromkeys(graph.main.outputs))
     own = {
         "tosa_file": "test.tosa",

@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
+from tosa_spec.declaration import Trait
 from tosa_spec.declaration.arguments import FLAG, Attribute
 from tosa_spec.ops import OPERATORS
+from tosa_spec.serialization.opcodes import OPCODES, attribute_table_name
 
 Document: TypeAlias = dict[str, Any]
 Kind: TypeAlias = "Scalar | Vector | Table | Union | Plain"
@@ -66,23 +68,15 @@ TYPE_NAMES = ("UNKNOWN", "BOOL", "INT4", "INT8", "INT16", "INT32", "INT48", "FP3
 
 # What drafts of TOSA 1.1 add, so that a message can call it by its name.
 LATER_TYPES = ("FP6E2M3", "FP6E3M2", "FP4E2M1", "FP8UE8M0", "INT64", "MXINT8")
-LATER_OPERATORS = (
-    "MATMUL_T_BLOCK_SCALED", "CAST_FROM_BLOCK_SCALED", "CAST_TO_BLOCK_SCALED", "DIM", "CONCAT_SHAPE", "ADD_SHAPE",
-    "SUB_SHAPE", "MUL_SHAPE", "SLICE_SHAPE", "EXP2_SHAPE", "LOG2_CEIL_SHAPE", "LOG2_FLOOR_SHAPE", "MAX_SHAPE",
-    "MIN_SHAPE", "MOD_SHAPE", "DIV_CEIL_SHAPE", "DIV_FLOOR_SHAPE", "ASSERT_EQUAL_SHAPE", "CONV2D_BLOCK_SCALED",
-    "MAX_POOL2D_ADAPTIVE", "AVG_POOL2D_ADAPTIVE", "RESHAPE_BLOCK_SCALED", "ROW_GATHER_BLOCK_SCALED", "ROW_GATHER",
-    "MATMUL_T", "ARGMIN",
-)  # fmt: skip
 LATER_FLAGS = {"CAST": {"input_unsigned": FLAG}}
 
 ELEMENT_TYPE = Scalar("I", names=TYPE_NAMES + LATER_TYPES)
-OPCODE = Scalar("I", names=("UNKNOWN", *OPERATORS, *LATER_OPERATORS))
-
-VARIABLE_OPERATORS = ("VARIABLE", "VARIABLE_WRITE", "VARIABLE_READ")
+_BY_OPCODE = {number: name for name, number in OPCODES.items()}
+OPCODE = Scalar("I", names=tuple(_BY_OPCODE.get(number, f"opcode {number}") for number in range(max(_BY_OPCODE) + 1)))
 
 # The attributes that a file keeps with the operator. Those of constants and variables are kept with a tensor.
 STORED_ATTRIBUTES: dict[str, dict[str, Attribute]] = {
-    name: {} if name in ("CONST", "CONST_SHAPE", *VARIABLE_OPERATORS) else dict(operator.attributes)
+    name: {} if operator.has(Trait.CONSTANT | Trait.HAS_STATE) else dict(operator.attributes)
     for name, operator in OPERATORS.items()
 }
 
@@ -110,19 +104,13 @@ def _attribute_table(op: str) -> Table:
     return Table({name: _field(attribute) for name, attribute in attributes.items()})
 
 
-def _attribute_table_name(op: str) -> str:
-    irregular = {"ARGMAX": "ArgMax", "ARGMIN": "ArgMin", "MATMUL": "MatMul", "INTDIV": "IntDiv"}
-    irregular |= {"FFT2D": "FFT2d", "RFFT2D": "RFFT2d"}
-    return "".join(irregular.get(word, word.capitalize()) for word in op.split("_")) + "Attribute"
-
-
-ATTRIBUTE_TYPE = Scalar("B", names=("NONE", *map(_attribute_table_name, OPCODE.names[1:])))
+ATTRIBUTE_TYPE = Scalar("B", names=("NONE", *map(attribute_table_name, OPCODE.names[1:])))
 
 OPERATOR = Table(
     {
         "op": OPCODE,
         "attribute_type": ATTRIBUTE_TYPE,
-        "attribute": Union({number: _attribute_table(op) for number, op in enumerate(OPERATORS, 1)}),
+        "attribute": Union({OPCODES[op]: _attribute_table(op) for op in OPERATORS}),
         "inputs": Vector(TEXT),
         "outputs": Vector(TEXT),
         "location": Table({"text": TEXT}),

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+from tosa_spec.declaration import Trait
 from tosa_spec.declaration.arguments import Attribute
 from tosa_spec.graph import Graph
 from tosa_spec.graph.model import Block, Node, TensorInfo
 from tosa_spec.numerics import SHAPE, TYPES, Type, foreign_type
+from tosa_spec.ops import names_with
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization import variables
 from tosa_spec.serialization.binary import BUDGET_PER_BYTE
@@ -21,10 +23,11 @@ from tosa_spec.serialization.layout import (
     Document,
     Scalar,
 )
+from tosa_spec.serialization.opcodes import OPCODES
 from tosa_spec.serialization.packing import element_type, unpack, unpack_constant
 
 _TYPES = {number: TYPES.get(name.lower()) or foreign_type(name.lower()) for number, name in enumerate(TYPE_NAMES)}
-_CALLERS = {OPCODE.names.index(op) for op in ("COND_IF", "WHILE_LOOP")}
+_CALLERS = {OPCODES[op] for op in names_with(Trait.RUNS_GRAPHS)}
 _NO_LOCATION = ("", "loc(unknown)")
 
 

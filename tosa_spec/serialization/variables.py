@@ -11,9 +11,9 @@ from dataclasses import replace
 from itertools import count
 
 from tosa_spec.graph.model import Block, Node, TensorInfo
+from tosa_spec.graph.structure import DECLARATIONS, VARIABLES
 from tosa_spec.numerics import exactly, foreign_type
 from tosa_spec.ops import OPERATORS
-from tosa_spec.serialization.layout import VARIABLE_OPERATORS
 from tosa_spec.text import free_name
 
 
@@ -25,10 +25,10 @@ def from_tensors(blocks: Mapping[str, Block], flagged: Mapping[str, Mapping[str,
     declared: set[str] = set()
     of_main: dict[str, tuple[str, TensorInfo]] = {}
     for name, block in blocks.items():
-        opcodes = [node for node in block.nodes if node.op in VARIABLE_OPERATORS]
+        opcodes = [node for node in block.nodes if node.op in VARIABLES]
         if not (opcodes or flagged[name] or of_main):
             continue
-        acted_on = (_split(node)[0] for node in opcodes if node.op == "VARIABLE")
+        acted_on = (_split(node)[0] for node in opcodes if node.op in DECLARATIONS)
         named = {tensor: tensor for tensor in acted_on if tensor is not None and tensor in block.tensors}
         inherited = {tensor: of_main[tensor] for tensor in _names(block) - block.tensors.keys() if tensor in of_main}
         own = {tensor: (variable, block.tensors.pop(tensor)) for tensor, variable in {**named, **flagged[name]}.items()}
@@ -53,7 +53,7 @@ def _info(declaration: Node) -> TensorInfo:
 
 def _split(node: Node) -> tuple[str | None, Node]:
     """The tensor that a variable opcode acts on, and the node without it."""
-    if node.inputs and (node.op == "VARIABLE_READ" or (node.op == "VARIABLE" and not node.outputs)):
+    if node.inputs and (node.op == "VARIABLE_READ" or (node.op in DECLARATIONS and not node.outputs)):
         return node.inputs[0], replace(node, inputs=node.inputs[1:])
     if node.outputs and node.op != "VARIABLE_READ":
         return node.outputs[0], replace(node, outputs=node.outputs[1:])
@@ -85,11 +85,11 @@ class _Rewriter:
             reading, writing = node.inputs[0] in self.variables, node.outputs[0] in self.variables
             if reading != writing:
                 node = replace(node, op="VARIABLE_READ" if reading else "VARIABLE_WRITE")
-        if node.op in VARIABLE_OPERATORS:
+        if node.op in VARIABLES:
             tensor, node = _split(node)
             if tensor is not None:
                 variable = self.variables.get(tensor, tensor)
-                declares = node.op == "VARIABLE" and tensor in self.infos
+                declares = node.op in DECLARATIONS and tensor in self.infos
                 found = _declaration(variable, self.infos[tensor]) if declares else {"name": variable}
                 node.attributes = node.attributes | found
         node.inputs, reads = self.through_copies(node.inputs, "VARIABLE_READ", node.location)
@@ -122,7 +122,7 @@ def to_tensors(blocks: Mapping[str, Block]) -> tuple[dict[str, Block], dict[str,
 
     The nodes keep their variable opcodes, with the tensor as the extra operand.
     """
-    uses = [node for block in blocks.values() for node in block.nodes if node.op in VARIABLE_OPERATORS]
+    uses = [node for block in blocks.values() for node in block.nodes if node.op in VARIABLES]
     if not uses:
         return dict(blocks), {}
     taken = set().union(*map(_names, blocks.values()))
@@ -130,22 +130,22 @@ def to_tensors(blocks: Mapping[str, Block]) -> tuple[dict[str, Block], dict[str,
     for variable in dict.fromkeys(map(_variable, uses)):
         tensors[variable] = free_name(variable, taken, suffix=".variable")
         taken.add(tensors[variable])
-    first = {_variable(node): node for node in reversed(uses) if node.op == "VARIABLE"}
-    counts = Counter(_variable(node) for node in uses if node.op == "VARIABLE")
-    in_main = {_variable(node) for node in blocks["main"].nodes if node.op == "VARIABLE"}
+    first = {_variable(node): node for node in reversed(uses) if node.op in DECLARATIONS}
+    counts = Counter(_variable(node) for node in uses if node.op in DECLARATIONS)
+    in_main = {_variable(node) for node in blocks["main"].nodes if node.op in DECLARATIONS}
 
     rewritten = {}
     for name, block in blocks.items():
         new = rewritten[name] = replace(block, tensors=dict(block.tensors), nodes=[])
         for node in block.nodes:
-            if node.op not in VARIABLE_OPERATORS:
+            if node.op not in VARIABLES:
                 new.nodes.append(node)
                 continue
             variable = _variable(node)
             tensor = tensors[variable]
-            if variable in first and (node.op == "VARIABLE" or variable in in_main):
+            if variable in first and (node.op in DECLARATIONS or variable in in_main):
                 new.tensors[tensor] = _info(first[variable])
-            if node.op == "VARIABLE" and counts[variable] == 1 and not (node.inputs or node.outputs):
+            if node.op in DECLARATIONS and counts[variable] == 1 and not (node.inputs or node.outputs):
                 continue  # the flag says it all
             reads, writes = ((tensor,), ()) if node.op == "VARIABLE_READ" else ((), (tensor,))
             extra = {key: value for key, value in node.attributes.items() if key not in OPERATORS[node.op].attributes}

@@ -11,6 +11,7 @@ from tosa_spec.numerics import SHAPE, Type, as_type, exactly
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization import variables
 from tosa_spec.serialization.layout import ELEMENT_TYPE, OPCODE, STORED_ATTRIBUTES, Document
+from tosa_spec.serialization.opcodes import OPCODES
 from tosa_spec.serialization.packing import element_type, pack, unpack_constant
 
 
@@ -72,7 +73,7 @@ def _operator(node: Node, tensors: Mapping[str, TensorInfo], flagged: Mapping[st
     if node.op in ("VARIABLE_READ", "VARIABLE_WRITE") and len(node.inputs) == len(node.outputs) == 1:
         variable = node.inputs[0] if node.op == "VARIABLE_READ" else node.outputs[0]
         if variable in flagged and variable in tensors and not node.attributes:
-            operator["op"] = OPCODE.names.index("IDENTITY")  # Arm's model rejects the variable opcodes
+            operator["op"] = OPCODES["IDENTITY"]  # Arm's model rejects the variable opcodes
     if node.op in STORED_ATTRIBUTES and (fields := _attributes(node, tensors)) is not None:
         operator |= {"attribute_type": opcode, "attribute": fields}
     operator |= {"inputs": list(node.inputs), "outputs": list(node.outputs)}

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from tosa_spec.declaration import Operator
 from tosa_spec.graph.builder import Builder, Handle
-from tosa_spec.pseudocode import Operator, Shape
+from tosa_spec.pseudocode import Shape
 from tosa_spec.tflite.model import TOSA_TYPES, Tensor
 
 Value = Tensor | Handle

@@ -12,19 +12,19 @@ from typing import Any
 
 import numpy as np
 
+from tosa_spec.accuracy import requirement
+from tosa_spec.accuracy.dot_products import DotProduct
+from tosa_spec.declaration import Operator, Trait
+from tosa_spec.declaration.evaluation import plain
 from tosa_spec.graph import Computed
+from tosa_spec.graph.structure import CONSTANTS
 from tosa_spec.numerics import Array, convert, widen
 from tosa_spec.ops import OPERATORS
-from tosa_spec.pseudocode import Operator
 from tosa_spec.vectors.suite import generate
-from tosa_spec.vectors.valid import dot_products
 from tosa_spec.vectors.vector import Vector
 
 FILE = Path(__file__).with_name("digests.json")
 
-# The last bits of these operators' float64 results depend on the maths library, or on the order of a sum.
-FUNCTIONS = ("cos", "erf", "exp", "log", "pow", "reduce_product", "sigmoid", "sin", "tanh")
-SUMS = tuple(dot_products.SIZES)
 DOUBT = 2.0**-36  # thousands of times what two machines differ by, and far below an fp32's last bit
 
 
@@ -46,7 +46,7 @@ def _parts(vector: Vector) -> Iterator[Any]:
         if computed.depth == 0:
             outputs.update(zip(computed.node.outputs, settled(computed), strict=True))
     yield {name: outputs[name] for name in vector.expected}
-    if outputs and vector.operator.startswith("CONST"):
+    if outputs and vector.operator in CONSTANTS:
         # A graph takes its constants as they are, so only a direct call runs these operators.
         constants = [vector.graph.main.tensors[x.name] for x in vector.graph.main.nodes if x.op == vector.operator]
         yield [
@@ -65,14 +65,15 @@ def settled(computed: Computed) -> Iterator[Array]:
     way. Exact ties and exact cancellations lie in the middle of that margin, so all machines agree on which those are.
     """
     call = computed.call
-    owner, types = call.operator.owner, [output.type for output in call.outputs or ()]
-    if not (types and types[0].is_float and (owner in FUNCTIONS + SUMS or "nan_mode" in call.operator.attributes)):
+    operator, types = call.operator, [output.type for output in call.outputs or ()]
+    sums = isinstance(requirement(operator), DotProduct)
+    if not (types and types[0].is_float and (sums or operator.has(Trait.MATHS_LIBRARY) or "nan_mode" in call.known)):
         yield from computed.outputs
         return
     references = [tensor.data for tensor in call.reference(computed.inputs)]
     finite = [np.where(np.isfinite(reference), abs(reference), 0) for reference in references]
     for output, reference, size, type in zip(computed.outputs, references, finite, types, strict=True):
-        doubt = DOUBT * (max(each.max() for each in finite) if owner in SUMS else size)
+        doubt = DOUBT * (max(each.max() for each in finite) if sums else size)
         low, high = (convert(np.asarray(reference + each), type).astype(np.float64) for each in (-doubt, doubt))
         certain = ((low == high) | ~np.isfinite(reference)) & (widen(output) != 0)
         yield np.where(certain, output, np.zeros_like(output))
@@ -98,17 +99,22 @@ def committed() -> dict[str, str]:
 
 
 def check(operator: str | Operator) -> None:
-    """Run an operator's default vectors. Raises AssertionError unless each has its verdict and its digest."""
-    vectors = generate(operator)
-    owner = vectors[0].operator
-    found = {vector.name: vector.result.verdict == vector.verdict and digest(vector) for vector in vectors}
-    expected = {name: each for name, each in committed().items() if name.startswith(f"{owner.lower()}/")}
-    if changed := sorted(name for name in found | expected if found.get(name) != expected.get(name)):
-        raise AssertionError(
-            f"{len(changed)} of the vectors for {owner} have changed: {', '.join(changed[:5])}."
-            " If that is meant, run `make digests`."
-        )
-    print(f"Every vector for {owner} gives its verdict and matches its digest.")
+    """Run an operator's default vectors, by the engine and by the definitions alone.
+
+    Raises AssertionError unless each has its verdict and its digest both ways.
+    """
+    for way, by_definitions in {"the engine": False, "the definitions": True}.items():
+        with plain(by_definitions):
+            vectors = generate(operator)
+            found = {vector.name: vector.result.verdict == vector.verdict and digest(vector) for vector in vectors}
+        owner = vectors[0].operator
+        expected = {name: each for name, each in committed().items() if name.startswith(f"{owner.lower()}/")}
+        if changed := sorted(name for name in found | expected if found.get(name) != expected.get(name)):
+            raise AssertionError(
+                f"by {way}, {len(changed)} of the vectors for {owner} have changed: {', '.join(changed[:5])}."
+                " If that is meant, run `make digests`."
+            )
+    print(f"Every vector for {owner} matches its verdict and digest, by the engine and by the definitions.")
 
 
 if __name__ == "__main__":

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
 
+from tosa_spec.declaration import Operator, Trait
 from tosa_spec.graph import GRAPH_RULES
 from tosa_spec.numerics import BOOL, FP32, as_type
 from tosa_spec.ops import GROUPS, OPERATORS
-from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Operator, Rule, Target, Verdict
+from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Rule, Target, Verdict
 from tosa_spec.pseudocode.target import EXTENSIONS, feature_names
 from tosa_spec.refusal import Refusal
 from tosa_spec.vectors.breaking import rule_vectors
@@ -46,7 +47,7 @@ def generate(
         raise Refusal(f"expected a size from 1 to {LARGEST_SIZE:,} elements, found {size:,}")
     chosen = []
     for owner in dict.fromkeys(map(owner_name, _listed(ops) or OWNERS)):
-        for vector in (*_usual(owner), *_large(owner, size), *_beyond_8k(owner, target)):
+        for vector in (*_default(owner), *_large(owner, size), *_beyond_8k(owner, target)):
             vector = replace(vector, seed=seed)
             if (
                 (not wanted_kinds or wanted_kinds & {vector.kind, vector.verdict.value})
@@ -74,7 +75,7 @@ def rules_of(owner: str) -> tuple[Rule, ...]:
 
 
 @cache
-def _usual(owner: str) -> list[Vector]:
+def _default(owner: str) -> list[Vector]:
     valid = _valid(OPERATORS[owner]) if owner in OPERATORS else programs.wirings()
     return [*valid, *(vector for rule in rules_of(owner) for vector in rule_vectors(rule))]
 
@@ -133,9 +134,9 @@ def _values(case: Case, turn: int) -> Iterator[Vector]:
         return values.line_values(case)
     if group == "tensor":
         return windows.sum_values(case, turn)
-    if group == "variable":
+    if case.operator.has(Trait.HAS_STATE):
         return programs.variables(case, turn)
-    if group in ("data_layout", "scatter_gather", "data_node"):
+    if case.operator.has(Trait.MOVES_ELEMENTS | Trait.CONSTANT):
         return values.moved_values(case, turn)
     return values.elementwise_values(case)
 
@@ -151,7 +152,7 @@ def _shapes(case: Case, every: bool) -> Iterator[Vector]:
 
 def _large(owner: str, size: int | None) -> Iterator[Vector]:
     operator = OPERATORS.get(owner)
-    if size and operator and operator.rows[0].types and _GROUP[operator] != "variable":
+    if size and operator and operator.rows[0].types and not operator.has(Trait.HAS_STATE):
         for row in operator.rows:
             yield from shapes.large(Case(operator, row), size)
 
@@ -159,7 +160,7 @@ def _large(owner: str, size: int | None) -> Iterator[Vector]:
 def _beyond_8k(owner: str, target: Target) -> Iterator[Vector]:
     """For a higher level, the vectors that pass only the limits of 8K are valid."""
     if target.level != DEFAULT_TARGET.level:
-        for vector in _usual(owner):
+        for vector in _default(owner):
             if vector.rule and vector.rule.name.startswith("max-") and vector.verdict != Verdict.VALID:
                 why = f"Beyond level 8K, and within this one: {vector.rule.text}"
                 name = f"{vector.name}-at-level-{target.level.name}"
@@ -193,7 +194,7 @@ def example(rule: Rule | str) -> Example:
     found = next((each for each in rules_of(owner) if each.id == id), None)
     if found is None:
         raise Refusal(f"unknown rule {id!r}; `tosa-spec rules` lists them")
-    failing = [vector for vector in _usual(owner) if vector.verdict != Verdict.VALID]
+    failing = [vector for vector in _default(owner) if vector.verdict != Verdict.VALID]
     candidates = [x for x in failing if x.rule == found] + [x for x in failing if id in x.also]
     if not candidates:
         return Example(found, None, reason(found, NO_VECTOR))

@@ -1,19 +1,22 @@
 """A test vector: a graph, its inputs, and what must come of them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from tosa_spec.compliance.verification import verify
+from tosa_spec.declaration import Row
 from tosa_spec.graph import Computed, Graph, Result
 from tosa_spec.numerics import Array
-from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Row, Rule, Target, Verdict
-from tosa_spec.pseudocode.target import EXTENSIONS, PROFILES
+from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Rule, Target, Verdict
+from tosa_spec.pseudocode.target import EXTENSIONS, LEVELS, PROFILES
+from tosa_spec.serialization.folder import write_folder
 from tosa_spec.vectors.building.case import Case, row_name
 from tosa_spec.vectors.building.draft import Draft
 from tosa_spec.vectors.building.draws import Draw, ones, tame
+from tosa_spec.vectors.description import compliance_of_outputs, description
 
 VALID_KINDS = ("values", "shapes", "dot-product", "boundary", "large")
 KINDS = ("valid", *VALID_KINDS, "error", "unpredictable")
@@ -113,9 +116,27 @@ class Vector:
 
     def write(self, folder: Path | str) -> None:
         """Write the vector's files into a test folder."""
-        from tosa_spec.vectors.description import write_vector
+        write_folder(folder, self.graph, self.inputs, self.expected, self._expectation(), self._description())
 
-        write_vector(self, Path(folder))
+    def _expectation(self) -> dict[str, Any]:
+        expect: dict[str, Any] = {"verdict": self.verdict.value, "operator": self.operator, "kind": self.kind}
+        if self.rule:
+            expect["inside" if self.verdict == Verdict.VALID else "rule"] = self.rule.id
+        expect |= {"also": list(self.also)} if self.also else {}
+        if missing := DEFAULT_TARGET.features - self.target.features:
+            key, names = ("profile", set(PROFILES) - missing) if missing & set(PROFILES) else ("without", missing)
+            expect[key] = sorted(name[4:].lower() for name in names)
+        if not all(self.holds_for(replace(self.target, level=level)) for level in LEVELS.values()):
+            expect["level"] = self.target.level.name
+        return expect | {"why": self.why, "seed": self.seed}
+
+    def _description(self) -> dict[str, Any]:
+        restricted = self.target.features != DEFAULT_TARGET.features
+        tags = [tag for tag, applies in (("custom", self.operator == "CUSTOM"), ("restricted", restricted)) if applies]
+        valid = self.verdict == Verdict.VALID
+        tensors = compliance_of_outputs(self.graph.main, self.computed, self.kind == "dot-product") if valid else None
+        desc = description(self.kind, tags, set.union(*self.needs), self.inputs, tensors)
+        return desc | {"expected_failure_desc": self.why} if self.verdict == Verdict.ERROR else desc
 
     def __repr__(self) -> str:
         return self.name

@@ -1,31 +1,28 @@
-"""Follow one output element through an operator's own function.
+"""Follow one output element through an operator's definition.
 
-What the function returns is still a description, which is worked out here for that element alone. The few primitives
-that would compute a whole tensor at once are replaced, for this call, by ones that note the element's terms.
+The operands, and the positions of the output, are narrowed to that element. Each operand's own positions ride along as
+coordinates, so whatever reaches a fold or an elementwise function says which input elements it came from.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+import inspect
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import partial
-from math import prod
 from typing import Any
 
 import numpy as np
 
+from tosa_spec import pseudocode
 from tosa_spec.debugging.explain.explanation import Read, Terms
-from tosa_spec.debugging.explain.recording import Number, Parameter, Recorder, plain, rebound, spelled
+from tosa_spec.debugging.explain.recording import Number, Parameter, Recorder, plain, quoted
 from tosa_spec.debugging.presentation import place, shown
-from tosa_spec.engine.dot.accumulator import PARTIAL_SUM, Accumulator
-from tosa_spec.engine.dot.tiles import Centred, Windows
-from tosa_spec.engine.elementwise.program import Elementwise
-from tosa_spec.engine.indexing import Picked
-from tosa_spec.numerics import INT48, Array, Type, convert, widen
-from tosa_spec.pseudocode import CheckedCall, Rule, Tensor, dft, first, reduce, total, window_maximum, window_total
-from tosa_spec.pseudocode.tensors import named
+from tosa_spec.declaration import CheckedCall, Trait
+from tosa_spec.declaration.declaration import reached
+from tosa_spec.declaration.evaluation import PLAIN
+from tosa_spec.numerics import INT48, Array, Type, widen
+from tosa_spec.pseudocode import Rule, Tensor, Value
+from tosa_spec.pseudocode.arithmetic import Combine
+from tosa_spec.pseudocode.tensors import numbered_dims
 from tosa_spec.text import counted
-
-Index = Mapping[Hashable, Any]  # along each dimension a position, or one for each term of a sum
-
-_RESULTS = {"add": "sum", "multiply": "product", "fmax": "maximum, ignoring NaN,", "fmin": "minimum, ignoring NaN,"}
 
 
 class Follower:
@@ -38,238 +35,196 @@ class Follower:
         self.type = (call.outputs or [])[output].type
         self.recorder = Recorder()
         self.reads: list[Read] = []
-        self.arguments = call.arguments(inputs)
-        self._operands: list[tuple[str, str, Tensor]] = []  # each tensor argument, and its name in the graph
+        self.arguments = call.arguments(inputs, PLAIN)
+        self._operands: dict[str, tuple[str, Tensor]] = {}  # each tensor argument, with its name in the graph
+        self._zero_points: dict[str, float] = {}
         for at, (name, argument) in enumerate(call.operator.inputs.items()):
             if argument.kind == "list":
                 given = enumerate(zip(names[at:], self.arguments[name], strict=True))
-                self._operands += [(f"{name}[{place}]", *each) for place, each in given]
+                self._operands |= {f"{name}[{place}]": each for place, each in given}
             elif argument.kind == "tensor":
-                self._operands.append((name, names[at], self.arguments[name]))
+                self._operands[name] = names[at], self.arguments[name]
             elif argument.kind == "scalar":
                 self.reads.append(Read(name, names[at], ("D0",), np.zeros((1, 1), int), _wide(inputs[at])))
+        self._index = self._by_dimension()
 
     def value(self) -> Any:
         """The element, rounded to its type. Raises Violation at a step that breaks a REQUIRE."""
-        function = self.call.operator.function
         with np.errstate(all="ignore"):
-            result = (function if _is_elementwise(function) else rebound(function, self._swap))(**self.arguments)
-            result = result[self.output] if isinstance(result, tuple) else result
-            if isinstance(result, Accumulator):
-                value = self._dot(result)
-            elif isinstance(result, Elementwise):
-                value = self._elementwise(result)
-            elif isinstance(result, Picked):
-                value = self._at(result, self._index(result.dims))
-            else:
-                value = result.data[self.element] if self.recorder.steps else self._moved()
-        value = plain(value)
-        stored = plain(widen(convert(np.array([value]), self.type))[0])
+            value = plain(self._moved() if self.call.operator.has(Trait.MOVES_ELEMENTS) else self._computed())
+            stored = plain(widen(pseudocode.stored(value, self.type)))
         if self.type.is_float and stored != value and not np.isnan(value):
             self.recorder.note(shown(value), stored, f"round to {self.type}")
         return stored
 
-    def read(self, tensor: Tensor, index: Index) -> Array:
-        """Elements of a tensor, noted if it is an input. A dimension of size 1 stretches."""
-        along = [index[dim] * (size > 1) for dim, size in tensor.sizes.items()]
-        positions = np.array(np.broadcast_arrays(*along), int).reshape(tensor.ndim, -1).T if along else np.empty((1, 0))
-        values = _wide(np.asarray(tensor.data[tuple(positions.T)]).reshape(-1))
-        for argument, name, operand in self._operands:
-            if operand is tensor:
-                self.reads.append(Read(argument, name, tuple(map(str, tensor.dims)), positions, values))
-        return values
-
     def read_all(self) -> None:
-        for _, _, tensor in self._operands:
-            self.read(tensor, _grid({dim: np.arange(size) for dim, size in tensor.sizes.items()}))
+        for argument in self._operands:
+            self._reads(self._labelled(argument))
 
-    def _index(self, dims: Sequence[Hashable]) -> dict[Hashable, Any]:
-        return dict(zip(dims, self.element, strict=False))
+    def _by_dimension(self) -> dict[Hashable, int]:
+        """The element, by the names that the definition has for the output's dimensions."""
+        operator, known = self.call.operator, self.call.known
+        if pseudocode.dft in reached(operator.function):
+            return dict(zip(("N", "OH", "OW"), self.element, strict=True))
+        dims = list(operator.output_dims or numbered_dims(len(self.element) + operator.has(Trait.GIVES_INDICES)))
+        folded = dims[known["axis"]] if "axis" in known else None
+        kept = [dim for dim in dims if dim != folded or not operator.has(Trait.GIVES_INDICES)]
+        return {dim: at for dim, at in zip(kept, self.element, strict=True) if dim != folded}
 
-    def _at(self, tensor: Tensor | Picked, index: Index) -> Any:
-        if isinstance(tensor, Picked):
-            picked = {dim: self._at(positions, index) for dim, positions in tensor.at.items()}
-            return self._at(tensor.tensor, {**index, **picked})
-        return plain(self.read(tensor, index)[0])
+    def _labelled(self, argument: str) -> Tensor:
+        tensor = self._operands[argument][1]
+        positions = {f"{argument} {dim}": (dim, np.arange(size)) for dim, size in tensor.sizes.items()}
+        return tensor.assign_coords({argument: True, **positions})
 
-    def _elementwise(self, deferred: Elementwise) -> Any:
-        tensors = {name: x for name, x in deferred.arguments.items() if isinstance(x, Tensor | Picked)}
-        index = self._index(next(iter(tensors.values())).dims)
-        arguments = dict(deferred.arguments)
-        for name, x in deferred.arguments.items():
-            if name in tensors and set(x.dims) <= index.keys():
-                arguments[name] = Number(self.recorder, self._at(x, index))
-                if isinstance(x, Picked):
-                    self.reads[-1].argument += f" as {name}"
-                elif not any(x is operand for _, _, operand in self._operands):
-                    self.recorder.note("", arguments[name], name)
-            elif name in tensors:
-                entry = partial(lambda x, at: self._at(x, {x.dims[0]: at}), x)
-                arguments[name] = Parameter(self.recorder, entry, self.element[-1] if self.element else 0)
-            elif type(x) in (int, float):
-                arguments[name] = Number(self.recorder, x)
-        return self.recorder.run(deferred.function, **arguments)
+    def _narrowed(self, tensor: Tensor) -> Tensor:
+        return tensor.isel({dim: [at] for dim, at in self._index.items() if tensor.sizes.get(dim, 1) > 1})
+
+    def _sources(self, tensor: Tensor) -> Iterator[tuple[str, list[Hashable]]]:
+        """The operands whose positions a tensor still has, with the coordinates that hold those."""
+        for argument, (_, operand) in self._operands.items():
+            labels: list[Hashable] = [f"{argument} {dim}" for dim in operand.dims]
+            if tensor.coords.keys() >= {argument, *labels}:
+                yield argument, labels
+
+    def _reads(self, tensor: Tensor) -> list[Read]:
+        """Note the input elements behind each element of a tensor that is present."""
+        reads, present = [], _flat(tensor, "present")
+        for argument, labels in self._sources(tensor):
+            name, operand = self._operands[argument]
+            positions = np.array([_flat(tensor, label) for label in labels], int).reshape(-1, tensor.size).T[present]
+            values = _wide(np.asarray(operand.data[tuple(positions.T)]).reshape(-1))
+            reads.append(Read(argument, name, tuple(map(str, operand.dims)), positions, values))
+        self.reads += reads
+        return reads
+
+    def _computed(self) -> Any:
+        narrowed = {argument: self._narrowed(self._labelled(argument)) for argument in self._operands}
+        result = self._watched(self.call.operator.function)(**self.arguments | narrowed)
+        result = result[self.output] if isinstance(result, tuple) else result
+        if isinstance(result, Tensor):
+            self._reads(result)
+            return pseudocode.exact(result.squeeze())
+        return result
+
+    def _watched(self, function: Any) -> Any:
+        """Each of these calls the definition, and notes what it was given and what it gave."""
+        watchers = {
+            pseudocode.along: lambda dim, integers: self._narrowed(pseudocode.along(dim, integers)),
+            pseudocode.less_zero_point: self._less_zero_point,
+            pseudocode.accumulate: self._accumulate,
+            pseudocode.rotated: self._rotated,
+            pseudocode.fit: self._fit,
+        }
+        if function in watchers:
+            return watchers[function]
+        if hasattr(function, "__wrapped__"):
+            return partial(self._elementwise, function)
+        return partial(self._helper, quoted(function, self._watched))
+
+    def _helper(self, function: Any, *arguments: Any, **keywords: Any) -> Any:
+        """Note a helper's named tensors, such as RESIZE's neighbours."""
+        result = function(*arguments, **keywords)
+        if hasattr(result, "_asdict") and all(isinstance(each, Tensor) for each in result):
+            self.recorder.call([(name, each.item()) for name, each in result._asdict().items()])
+        return result
+
+    def _elementwise(self, function: Any, *arguments: Any, **keywords: Any) -> Any:
+        given = inspect.signature(function).bind(*arguments, **keywords).arguments
+        first = next(iter(given.values()))
+        if not (isinstance(first, Tensor) and self._index.keys() >= set(first.dims)):
+            return function(*arguments, **keywords)  # on the way to the element, and not yet at it
+        return plain(self.recorder.run(function, **{name: self._number(name, x) for name, x in given.items()}))
+
+    def _number(self, name: str, value: Any) -> Any:
+        if not isinstance(value, Tensor):
+            return Number(self.recorder, value) if type(value) in (int, float) else value
+        if not self._index.keys() >= set(value.dims):
+            entry = partial(self._entry, value)
+            return Parameter(self.recorder, entry, self.element[-1] if self.element and value.size > 1 else 0)
+        value = self._narrowed(value)
+        number = pseudocode.exact(value.squeeze())
+        for read in (reads := self._reads(value)):
+            read.argument += f" as {name}" * (name != read.argument)
+        return Number(self.recorder, number) if reads else self.recorder.note("", number, name)
+
+    def _entry(self, parameter: Tensor, at: int) -> Any:
+        return self._reads(parameter[[at]])[0].values[0]
+
+    def _less_zero_point(self, tensor: Tensor, zero_point: float) -> Value:
+        self._zero_points |= {argument: zero_point for argument, _ in self._sources(tensor)}
+        return pseudocode.less_zero_point(tensor, zero_point)
+
+    def _accumulate(self, combine: Combine, tensor: Tensor, over: Hashable) -> Tensor:
+        so_far, present = pseudocode.accumulate(combine, tensor, over), _flat(tensor, "present")
+        if absent := int((~present).sum()):
+            self.recorder.note(f"of {counted(present.size, 'term')}", absent, "terms whose tap meets no input")
+        reads = self._reads(tensor)
+        products = {"product": tensor.data.ravel()[present]} if len(reads) > 1 else {}
+        self._note_terms(combine.__name__, reads, products | {"so far": so_far.data.ravel()[present]})
+        return so_far
+
+    def _rotated(self, real: Array, imag: Array | None, y_turns: Array, x_turns: Array, sign: int) -> Value:
+        terms = pseudocode.rotated(real, imag, y_turns, x_turns, sign)
+        reads = [read for name in self._operands for read in self._reads(self._narrowed(self._labelled(name)))]
+        turns, term = (sign * (y_turns + x_turns) + 0).ravel(), terms[self.output].ravel()
+        self._note_terms("sum", reads, {"turns": turns, "term": term, "so far": term.cumsum()})
+        return terms
+
+    def _note_terms(self, result: str, reads: Sequence[Read], last: Mapping[str, Array]) -> None:
+        columns: list[tuple[str, Array]] = []
+        for read in reads:
+            if not columns or read.dims != reads[0].dims:
+                columns.append((f"[{', '.join(read.dims)}]", read.positions))
+            columns.append((read.argument, read.values))
+            if zero_point := self._zero_points.get(read.argument):
+                columns.append((f"less {shown(zero_point)}", pseudocode.less_zero_point(read.values, zero_point)))
+        title = f"The {'product' if result == 'multiply' else result} of {counted(len(last['so far']), 'term')}"
+        self.recorder.steps.append(Terms(title, [*columns, *last.items()]))
+
+    def _fit(self, value: Tensor, type: Type, rule: Rule) -> Value:
+        """Of a sum's running totals, note the first that does not fit, or else the largest."""
+        if self._index.keys() >= set(value.dims):
+            return self._elementwise(pseudocode.fit, value, type, rule)
+        totals = self.recorder.steps[-1].columns[-1][1]
+        if len(totals) and not type.is_float:
+            outside = np.flatnonzero(totals != pseudocode.saturate(totals, type))
+            at = int(outside[0] if len(outside) else abs(totals).argmax())
+            code = f"the {'total' if len(outside) else 'largest total'}, at term {at + 1:,}, fits {type}"
+            self.recorder.require_between(totals[at], type.minimum, type.maximum, rule, code)
+        return pseudocode.fit(value, type, rule)
 
     def _moved(self) -> Any:
         """Run the operator on element numbers in place of values, and see which arrives."""
-        declared = self.call.operator.inputs
-        variable = next(iter(self.call.operator.outputs.values())).type
+        operator, operands = self.call.operator, list(self._operands)
+        variable = next(iter(operator.outputs.values())).type
         # In these operators the tensors come before any other operand. Those of another type are indices.
-        moving = [at for at, (name, _, _) in enumerate(self._operands) if declared[name.split("[")[0]].type == variable]
+        moving = [at for at, name in enumerate(operands) if operator.inputs[name.split("[")[0]].type == variable]
         starts = np.cumsum([0, *(self.inputs[at].size for at in moving)])
         inputs = list(self.inputs)
         for at, start in zip(moving, starts, strict=False):
             inputs[at] = np.arange(start, start + inputs[at].size).reshape(inputs[at].shape)
-        fillers = {name: -1 for name, argument in declared.items() if argument.kind == "scalar"}
-        number = self.call.describe(inputs, **fillers, **{str(variable): INT48}).data[self.element]
+        fillers = {name: -1 for name, argument in operator.inputs.items() if argument.kind == "scalar"}
+        arguments = self.call.arguments(inputs, PLAIN, **fillers, **{str(variable): INT48})
+        number = operator.function(**arguments).data[self.element]
         if number < 0:
             return self.recorder.note("outside the input", self.reads[0].values[0], self.reads[0].argument)
         self.reads.clear()
         which = int(np.searchsorted(starts, number, "right")) - 1
-        argument, _, source = self._operands[moving[which]]
+        source = self._labelled(argument := operands[moving[which]])
         index = dict(zip(source.dims, map(int, np.unravel_index(number - starts[which], source.shape)), strict=True))
-        value = self._at(source, index)
-        known = self._index(next(iter(self.call.operator.outputs.values())).dims or ()) | index
-        for at, (_, _, indices) in enumerate(self._operands):
+        (read,) = self._reads(source.isel(index))
+        for at, indices in enumerate(operands):
             if at not in moving:  # a row that SCATTER keeps depends on every index of its batch
-                self.read(indices, {dim: known.get(dim, np.arange(size)) for dim, size in indices.sizes.items()})
-        return self.recorder.note(f"{argument}{place(index)}", value, "copy")
-
-    def _dot(self, acc: Accumulator) -> Any:
-        weights = acc.right.tensor
-        if isinstance(acc.left, Windows):
-            source = acc.left.source
-            filters = {dim: size for dim, size in weights.sizes.items() if dim not in acc.over}
-            index = dict(zip(filters, np.unravel_index(self.element[-1], tuple(filters.values())), strict=True))
-            index |= self._window(acc.left, acc.over)
-        else:
-            source = acc.left
-            dims = [dim for dim in dict.fromkeys((*source.tensor.dims, *weights.dims)) if dim not in acc.over]
-            index = self._index(dims) | _grid({dim: np.arange(weights.sizes[dim]) for dim in acc.over})
-        left, right = self._centred(source, index), self._centred(acc.right, index)
-        products = left[-1][1] * right[-1][1]
-        value = self._fold(np.add, [*left, *right, ("product", products)], acc.acc_t, acc.rule)
-        if acc.bias is not None and acc.bias_rule:
-            bias = self._at(acc.bias, {acc.bias.dims[0]: self.element[-1]})
-            value = self.recorder.note(spelled("add", [value, bias]), value + bias, "acc + bias")
-            if not self.type.is_float:
-                limits = self.type.minimum, self.type.maximum
-                self.recorder.require_between(value, *limits, acc.bias_rule, f"that fits {self.type}")
-        return value
-
-    def _window(self, windows: Windows, over: Sequence[str]) -> dict[Hashable, Any]:
-        """The taps of the element's window that fall on the input, and the positions that they meet."""
-        batch, *spatial, _ = windows.source.tensor.dims
-        taps, met = {}, {}
-        for slide, dim, output in zip(windows.slides, windows.tap_dims, self.element[1:], strict=False):
-            met[dim] = np.full(slide.kernel, -1)
-            for run in [run for run in slide.runs() if output in run.outputs]:
-                start = run.origin + run.outputs.index(output) * run.stride
-                met[dim][run.taps] = start + np.arange(len(run.taps)) * run.dilation
-            taps[dim] = np.flatnonzero((met[dim] >= 0) & (met[dim] < slide.size))
-        index = _grid({dim: taps[dim] if dim in taps else np.arange(windows.source.tensor.shape[-1]) for dim in over})
-        index |= {dim: met[tap][index[tap]] for dim, tap in zip(spatial, windows.tap_dims, strict=True)}
-        if absent := prod(map(len, met.values())) - prod(map(len, taps.values())):
-            self.recorder.note(f"of {counted(prod(map(len, met.values())), 'tap')}", absent, "taps that meet no input")
-        return {batch: self.element[0], **index}
-
-    def _centred(self, centred: Centred, index: Index) -> list[tuple[str, Array]]:
-        """Columns that end in the elements less their zero point."""
-        values = self.read(centred.tensor, index)
-        read = self.reads[-1]
-        columns = [(f"[{', '.join(read.dims)}]", read.positions), (read.argument, values)]
-        if centred.zero_point:
-            columns.append((f"less {shown(centred.zero_point)}", centred.read(values, values.dtype)))
-        return columns
-
-    def _fold(
-        self, combine: np.ufunc, columns: list[tuple[str, Array]], acc_t: Type | None = None, rule: Rule = PARTIAL_SUM
-    ) -> Any:
-        """Combine the last column from first to last."""
-        terms = columns[-1][1]
-        running = combine.accumulate(terms) + 0 if combine is np.add else combine.accumulate(terms)
-        name = _RESULTS.get(combine.__name__, combine.__name__)
-        self.recorder.steps.append(
-            Terms(f"The {name} of {counted(len(terms), 'term')}", [*columns, ("so far", running)])
-        )
-        if acc_t and not acc_t.is_float and len(terms):
-            outside = np.flatnonzero((running < acc_t.minimum) | (running > acc_t.maximum))
-            at = int(outside[0] if len(outside) else abs(running).argmax())
-            code = f"the {'total' if len(outside) else 'largest total'}, at term {at + 1:,}, fits {acc_t}"
-            self.recorder.require_between(running[at], acc_t.minimum, acc_t.maximum, rule, code)
-        return plain(running[-1] if len(terms) else running.sum())
-
-    def _swap(self, function: Any) -> Any:
-        replacements = {
-            reduce: self._reduce,
-            total: lambda tensor, over, acc_t: self._reduce(np.add, tensor, over, acc_t),
-            window_total: lambda windows, acc_t: self._pool(windows, np.add, acc_t),
-            window_maximum: self._pool,
-            first: self._first,
-            dft: self._dft,
-        }
-        if function.__module__.startswith("tosa_spec.ops.") and not _is_elementwise(function):
-            return partial(self._helper, function)
-        return replacements.get(function, function)
-
-    def _helper(self, function: Any, *arguments: Any) -> Any:
-        """A helper's named tensors, such as RESIZE's neighbours, at the element."""
-        result = function(*arguments)
-        index = self._index(next(iter(self.call.operator.outputs.values())).dims or ())
-        if hasattr(result, "_asdict"):
-            self.recorder.call([(name, self._at(x, index)) for name, x in result._asdict().items()])
-        return result
-
-    def _reduce(self, combine: np.ufunc, tensor: Tensor, over: Hashable, acc_t: Type | None = None) -> Tensor:
-        index = self._index([dim for dim in tensor.dims if dim != over or tensor.ndim == len(self.element)])
-        value = self._fold(
-            combine, self._centred(Centred(tensor), index | {over: np.arange(tensor.sizes[over])}), acc_t
-        )
-        return _everywhere(value, {**tensor.sizes, over: 1})
-
-    def _pool(self, windows: Windows, combine: np.ufunc, acc_t: Type | None = None) -> Tensor:
-        *_, (channel, channels) = windows.source.tensor.sizes.items()
-        index = self._window(windows, windows.tap_dims) | {channel: self.element[-1]}
-        value = self._fold(combine, self._centred(windows.source, index), acc_t)
-        return _everywhere(
-            value, dict(zip(windows.output_dims, windows.output_shape, strict=True)) | {channel: channels}
-        )
-
-    def _first(self, condition: Tensor, along: Hashable) -> Tensor:
-        positions = first(condition, along)
-        self.recorder.note(f"the first position along {along} that holds it", positions.data[self.element])
-        return positions
-
-    def _dft(self, real: Tensor, imag: Tensor | None, over: tuple[str, str], sign: int) -> tuple[Tensor, Tensor]:
-        """The transform is symmetric, so that of a lone 1 at the element's place gives each input's coefficient."""
-        impulse, zero = (named(real.dims, np.zeros((1, *real.shape[1:]))) for _ in range(2))
-        impulse.data[(0, *self.element[1:])] = 1
-        index = self._index(real.dims) | _grid({dim: np.arange(real.sizes[dim]) for dim in over})
-        columns: list[tuple[str, Array]] = []
-        terms = np.zeros(())
-        for part, probe in ((real, (impulse, zero)), (imag, (zero, impulse))):
-            if part is not None:
-                coefficients = dft(*probe, over, sign)[self.output].data.reshape(-1) + 0
-                positions, values = self._centred(Centred(part), index)
-                columns += [*([] if columns else [positions]), values, ("times", coefficients)]
-                terms = terms + values[1] * coefficients
-        result = _everywhere(self._fold(np.add, [*columns, ("term", terms)]), {**real.sizes})
-        return result, result
+                self._reads(self._labelled(indices).isel(self._index | index, missing_dims="ignore"))
+        return self.recorder.note(f"{argument}{place(index)}", read.values[0], "copy")
 
 
-def _is_elementwise(function: Any) -> bool:
-    return hasattr(function, "__wrapped__")
+def _flat(tensor: Tensor, coordinate: Hashable) -> Array:
+    """A coordinate's value at each element in turn. One that the tensor lacks is true everywhere."""
+    if coordinate not in tensor.coords:
+        return np.ones(tensor.size, bool)
+    return np.ravel(tensor.coords[coordinate].variable.set_dims(tensor.sizes))
 
 
 def _wide(values: Array) -> Array:
     return values if values.dtype.kind == "b" else widen(values).astype(int if values.dtype.kind == "i" else float)
-
-
-def _grid(axes: Mapping[Hashable, Array]) -> dict[Hashable, Any]:
-    """Every combination of some positions, the last dimension varying fastest."""
-    return dict(zip(axes, (axis.reshape(-1) for axis in np.meshgrid(*axes.values(), indexing="ij")), strict=True))
-
-
-def _everywhere(value: Any, sizes: Mapping[Hashable, int]) -> Tensor:
-    """Stands for a primitive's whole result, of which only the element that is followed matters."""
-    return named(tuple(sizes), np.broadcast_to(value, tuple(sizes.values())))

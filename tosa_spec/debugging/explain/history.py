@@ -13,6 +13,7 @@ from tosa_spec.debugging.explain.element import Follower
 from tosa_spec.debugging.explain.explanation import Explanation
 from tosa_spec.debugging.explain.recording import plain
 from tosa_spec.debugging.presentation import place, shown
+from tosa_spec.declaration import Trait
 from tosa_spec.graph import Computed, Graph
 from tosa_spec.graph.structure import CONSTANTS, at
 from tosa_spec.numerics import Array, widen
@@ -37,7 +38,7 @@ class Record:
     def dims(self, output: int) -> tuple[str, ...]:
         call = self.computed.call
         rank = len((call.outputs or [])[output].shape)
-        return next(iter(call.operator.outputs.values())).dims or numbered_dims(rank)
+        return call.operator.output_dims or numbered_dims(rank)
 
 
 def position(element: Element, dims: Sequence[str], shape: Shape) -> dict[str, int]:
@@ -72,12 +73,12 @@ def explained(graph: Graph, history: Sequence[Record], output: int, element: Ele
     run = value_at(record.computed.outputs[output], index) if record.computed.outputs else None
     note = follower.recorder.note
     try:
-        if node.op == "VARIABLE_READ":
+        if call.operator.has(Trait.READS_STATE):
             result.value = note(_last_written(earlier, node.attributes["name"]), run, "the variable's value").value
-        elif node.op == "CUSTOM":
+        elif call.operator.has(Trait.USER_DEFINED):
             follower.read_all()
             result.value = note("which may read any element", run, "the registered function").value
-        elif any(attribute.kind == "graph" for attribute in call.operator.attributes.values()):
+        elif call.operator.has(Trait.RUNS_GRAPHS):
             result.value = _Replay(graph, history, follower).value(index)
         else:
             result.value = follower.value()
@@ -96,8 +97,8 @@ def explained(graph: Graph, history: Sequence[Record], output: int, element: Ele
 def _last_written(history: Sequence[Record], name: str) -> str:
     for record in reversed(history):
         node = record.computed.node
-        if node.op == "VARIABLE_WRITE" and node.attributes["name"] == name:
-            return f"as VARIABLE_WRITE took it from {record.key(node.inputs[0])}"
+        if record.computed.call.operator.has(Trait.WRITES_STATE) and node.attributes["name"] == name:
+            return f"as {node.op} took it from {record.key(node.inputs[0])}"
     return "as it was when the run began"
 
 
@@ -120,7 +121,7 @@ class _Replay:
     def value(self, element: Mapping[str, int]) -> Any:
         computed, note = self.record.computed, self.follower.recorder.note
         graphs = [name for name, attribute in computed.call.operator.attributes.items() if attribute.kind == "graph"]
-        outputs = computed.call.describe(computed.inputs, **{name: partial(self._run, name) for name in graphs})
+        outputs = computed.call.unrounded(computed.inputs, **{name: partial(self._run, name) for name in graphs})
         self.follower.read_all()
         for name, count in self.calls.items():
             note(computed.node.attributes[name], f"runs {counted(count, 'time')}", name)

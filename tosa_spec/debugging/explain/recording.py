@@ -6,18 +6,19 @@ import linecache
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
-from types import FunctionType
 from typing import Any
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from tosa_spec import pseudocode
 from tosa_spec.debugging.presentation import shown
-from tosa_spec.engine.elementwise import values
-from tosa_spec.pseudocode import Rule, Violation, arithmetic
+from tosa_spec.engine.rebinding import rebound
+from tosa_spec.pseudocode import Rule, Violation
 
 _RECORDED = "<recorded>"  # a key in the globals of the functions whose source is quoted
 
+_ONE_STEP = (pseudocode.bit_length, pseudocode.clip, pseudocode.truncate, pseudocode.where)
 _SPELLINGS = {
     "add": "{} + {}", "subtract": "{} - {}", "multiply": "{} * {}", "divide": "{} / {}", "floor_divide": "{} // {}",
     "power": "{} ** {}", "left_shift": "{} << {}", "right_shift": "{} >> {}", "negative": "-{}", "invert": "~{}",
@@ -70,11 +71,10 @@ class Parameter(Number):
         return plain(self.entry(self.channel))
 
 
-def rebound(function: Any, swap: Callable[[Any], Any]) -> Callable[..., Any]:
-    """The same code, in which each function that it names is replaced by what `swap` makes of it."""
-    names = {name: swap(x) if isinstance(x, FunctionType) else x for name, x in function.__globals__.items()}
-    copy = FunctionType(function.__code__, names | {_RECORDED: True}, None, function.__defaults__, function.__closure__)
-    copy.__kwdefaults__ = function.__kwdefaults__
+def quoted(function: Any, swap: Callable[[Any], Any]) -> Callable[..., Any]:
+    """The same code on other primitives, marked so that a step can quote it."""
+    copy = rebound(inspect.unwrap(function), swap)
+    copy.__globals__[_RECORDED] = True
     return copy
 
 
@@ -85,7 +85,7 @@ class Recorder:
 
     def run(self, function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
         """Call a function that is written for one element."""
-        return rebound(function, self._swap)(*arguments, **keywords)
+        return quoted(function, self._swap)(*arguments, **keywords)
 
     def note(self, working: str, value: Any, code: str | None = None) -> Number:
         self.steps.append(Step(code or source_text(), working, plain(value), self._depth))
@@ -98,7 +98,7 @@ class Recorder:
     def require_between(self, value: Any, low: Any, high: Any, rule: Rule, code: str | None = None) -> Any:
         numbers = plain(value), plain(low), plain(high)
         working = "{1} <= {0} <= {2}".format(*numbers)
-        self._require(working, partial(values.require_between, *numbers, rule), code)
+        self._require(working, partial(pseudocode.require_between, *numbers, rule), code)
         return value
 
     def _require(self, working: str, check: Callable[[], Any], code: str | None = None) -> None:
@@ -110,21 +110,21 @@ class Recorder:
         self.note(working, "holds", code)
 
     def _swap(self, function: Any) -> Any:
-        if function is values.require_between:
+        if function is pseudocode.require_between:
             return self.require_between
-        if function is values.require:
+        if function is pseudocode.require:
             return self._condition
-        if function is values.lookup:
+        if function is pseudocode.lookup:
             return lambda table, index: self.note(f"table[{plain(index)}]", table.entry(plain(index)))
-        if function.__module__ == values.__name__:
-            return partial(self._primitive, function)
-        if function.__module__ == arithmetic.__name__ or function.__module__.startswith("tosa_spec.ops."):
-            return partial(self._enter, function)
-        return function
+        if function is pseudocode.by_channel:
+            return lambda parameter, input: parameter
+        if function is pseudocode.elementwise:
+            return lambda inner: inner  # which is recorded already, as part of the function that makes it
+        return partial(self._primitive if function in _ONE_STEP else self._enter, function)
 
     def _condition(self, condition: Any, rule: Rule, /, **named: Any) -> None:
         numbers: Mapping[str, Any] = {name: plain(value) for name, value in named.items()}
-        self._require(shown(plain(condition)), partial(values.require, plain(condition), rule, **numbers))
+        self._require(shown(plain(condition)), partial(pseudocode.require, plain(condition), rule, **numbers))
 
     def _primitive(self, function: Callable[..., Any], *arguments: Any) -> Number:
         numbers = [plain(argument) for argument in arguments]
@@ -152,7 +152,7 @@ def spelled(function: str, numbers: list[Any]) -> str:
 
 
 def source_text() -> str:
-    """The expression that the nearest rebound function is evaluating."""
+    """The expression that the nearest quoted function is evaluating."""
     frame = inspect.currentframe()
     while frame and _RECORDED not in frame.f_globals:
         frame = frame.f_back

@@ -1,17 +1,13 @@
 """The sums of products of windows and filters. Patches are (batch, outputs, taps, channel); filters end in OC."""
 
+from collections.abc import Sequence
 from itertools import product
 from math import prod
 
 import numpy as np
 
-from tosa_spec.engine.dot.tiles import Slide, Tile
 from tosa_spec.numerics import Array
-
-
-def contract(patches: Array, filters: Array) -> Array:
-    matrix = filters.reshape(-1, filters.shape[-1])
-    return patches.reshape(-1, len(matrix)) @ matrix
+from tosa_spec.pseudocode import Slide
 
 
 def contract_depthwise(patches: Array, filters: Array) -> Array:
@@ -33,26 +29,19 @@ def contract_each_channel(patches: Array, filters: Array) -> Array:
     return sums
 
 
-def contract_non_finite(tile: Tile, values: Array, present: Array, filters: Array, depthwise: bool) -> Array:
-    """Zero times infinity is NaN, so padding cannot stand in for an absent element.
-
-    Count instead the terms that have such a weight. They add up to an infinity if all are infinities of one sign, and
-    to NaN if not. `present` is like `values`, with 1 for an element and 0 for padding, in a single channel.
-    """
-    sum_over_taps, channels = contract_depthwise if depthwise else contract, filters.shape[-1]
-    stand_ins = np.nan_to_num(filters, posinf=1, neginf=-1)  # an infinite input must keep its sign
-    sums = sum_over_taps(tile.windows(values), stand_ins).reshape(-1, channels)
-    by_tap = (~np.isfinite(filters)).reshape(*tile.kernel, -1, channels).sum(axis=-2, dtype=np.float64)
-    terms = contract(tile.windows(present), by_tap)
-    signs = sum_over_taps(tile.windows(np.sign(values)), stand_ins * np.isinf(filters)).reshape(sums.shape)
-    return sums + np.where(terms == 0, 0, np.where(abs(signs) == terms, signs * np.inf, np.nan))
-
-
-def lay_footprints(values: Array, filters: Array, slides: list[Slide]) -> Array:
+def lay_footprints(values: Array, filters: Array, slides: Sequence[Slide]) -> Array:
     """A transposed convolution, one input position at a time: each adds its multiple of the filters to the output."""
-    sums = np.zeros((len(values), *[slide.outputs for slide in slides], filters.shape[-1]))
+    sums = np.zeros((len(values), *[slide.transposed_outputs for slide in slides], filters.shape[-1]))
     for position in product(*[range(slide.size) for slide in slides]):
-        outputs, taps = zip(*[slide.footprint(at) for slide, at in zip(slides, position, strict=True)], strict=True)
-        channels = np.moveaxis(values, 0, -2)[position]
-        sums[:, *outputs] += np.tensordot(channels, filters[taps], (-1, -2))
+        outputs, taps = zip(*map(_footprint, slides, position), strict=True)
+        # BLAS may skip a factor of 0, and so lose a NaN.
+        sums[:, *outputs] += np.einsum("nc,yxco->nyxo", values[:, position[0], position[1]], filters[taps])
     return sums
+
+
+def _footprint(slide: Slide, input: int) -> tuple[slice, slice]:
+    """The outputs that an input reaches, and the taps through which it does."""
+    origin = input * slide.stride + slide.pad[0]
+    start = max(origin, 0)
+    stop = max(min(origin + slide.kernel, slide.transposed_outputs), start)
+    return slice(start, stop), slice(start - origin, stop - origin)

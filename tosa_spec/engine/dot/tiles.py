@@ -1,16 +1,19 @@
-"""Sliding windows: which input element each tap of a kernel meets at each output position."""
+"""Windows as strided views of a tile of the input, in which padding is built only where they touch it."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from tosa_spec.engine.elementwise.ranges import dtype_holding
+from tosa_spec import pseudocode
+from tosa_spec.engine import thresholds
+from tosa_spec.engine.blocks import block_shape
+from tosa_spec.engine.tensors import Tensor
 from tosa_spec.numerics import Array, widen
-from tosa_spec.pseudocode.tensors import Dims, Shape, Tensor, block_shape, named
+from tosa_spec.pseudocode import Shape, Slide
 
 
 @dataclass(slots=True)
@@ -30,12 +33,11 @@ class Centred:
     @property
     def magnitude(self) -> int:
         """A bound, from its type alone, on the size of an integer element."""
-        half = 1 << (8 * self.tensor.dtype.itemsize - 1)
-        return int(max(half + self.zero_point, half - 1 - self.zero_point))
+        low, high = self.tensor.range
+        return int(max(self.zero_point - low, high - self.zero_point))
 
 
 def less_zero_point(tensor: Tensor, zero_point: float) -> Centred:
-    """Subtract the zero point from each element, exactly. This comes before padding, so padding adds nothing."""
     return Centred(tensor, zero_point)
 
 
@@ -60,70 +62,16 @@ class Run:
         return Run(outputs, self.taps[first : last + 1], origin + first * self.dilation, self.stride, self.dilation)
 
 
-@dataclass(slots=True)
-class Slide:
-    """A kernel moving along one dimension: output o and tap k meet input o * stride + k * dilation - pad before.
-
-    Transposed, the roles are swapped: input i and tap k meet output i * stride + k + pad before.
-    """
-
-    letter: str  # H gives the names IH, KH and OH
-    size: int
-    kernel: int
-    pad: Sequence[int]
-    stride: int
-    dilation: int = 1
-    transposed: bool = False
-
-    @property
-    def travel(self) -> int:
-        """How far the kernel can move within the padded input."""
-        return self.size + sum(self.pad) - ((self.kernel - 1) * self.dilation + 1)
-
-    @property
-    def outputs(self) -> int:
-        if self.transposed:
-            return (self.size - 1) * self.stride + sum(self.pad) + self.kernel
-        return self.travel // self.stride + 1
-
-    def part(self, outputs: slice) -> tuple[slice, "Slide"]:
-        """The inputs that some outputs of an undilated kernel meet, and the slide over just those."""
-        start = outputs.start * self.stride - self.pad[0]
-        stop = (outputs.stop - 1) * self.stride - self.pad[0] + self.kernel
-        first, last = max(start, 0), min(stop, self.size)
-        return slice(first, last), Slide(
-            self.letter, last - first, self.kernel, (first - start, stop - last), self.stride
-        )
-
-    def footprint(self, input: int) -> tuple[slice, slice]:
-        """The outputs that an input reaches when transposed, and the taps through which it does."""
-        origin = input * self.stride + self.pad[0]
-        start = max(origin, 0)
-        stop = max(min(origin + self.kernel, self.outputs), start)
-        return slice(start, stop), slice(start - origin, stop - origin)
-
-    def runs(self) -> list[Run]:
-        if not self.transposed:
-            return [Run(range(self.outputs), range(self.kernel), -self.pad[0], self.stride, self.dilation)]
-        # Outputs a stride apart use the same taps, and form an ordinary convolution that walks the input backward.
-        runs = []
-        for tap in range(min(self.stride, self.kernel)):
-            origin, first = divmod(tap + self.pad[0], self.stride)
-            runs.append(
-                Run(range(first, self.outputs, self.stride), range(tap, self.kernel, self.stride), -origin, 1, -1)
-            )
-        return runs
-
-
-def slides(
-    along: str, sizes: Sequence[int], kernel: Shape, pad: Shape, stride: Shape, dilation: Shape | None = None
-) -> list[Slide]:
-    """One Slide for each letter of `along`, given attributes in TOSA's order."""
-    dilation = dilation or (1,) * len(along)
-    return [
-        Slide(x, sizes[at], kernel[at], pad[2 * at : 2 * at + 2], stride[at], dilation[at])
-        for at, x in enumerate(along)
-    ]
+def runs_of(slide: Slide, transposed: bool) -> list[Run]:
+    if not transposed:
+        return [Run(range(slide.outputs), range(slide.kernel), -slide.pad[0], slide.stride, slide.dilation)]
+    # Outputs a stride apart use the same taps, and form an ordinary convolution that walks the input backward.
+    runs = []
+    for tap in range(min(slide.stride, slide.kernel)):
+        origin, first = divmod(tap + slide.pad[0], slide.stride)
+        outputs = range(first, slide.transposed_outputs, slide.stride)
+        runs.append(Run(outputs, range(tap, slide.kernel, slide.stride), -origin, 1, -1))
+    return runs
 
 
 class Tile:
@@ -149,7 +97,7 @@ class Tile:
         start = max(low, 0)
         stop = max(min(low + extent, size), start)
         self.source.append(slice(start, stop))
-        if extent > 4 * outputs * taps:
+        if extent > thresholds.SPARSE * outputs * taps:
             # The windows skip most of what they span, so copy out just the elements that they meet.
             met = run.origin + np.arange(outputs)[:, None] * run.stride + np.arange(taps) * run.dilation
             self.sparse[axis] = met.ravel() - start
@@ -187,10 +135,9 @@ class Tile:
 
 @dataclass(slots=True)
 class Windows:
-    """The window of the input under each position of a kernel. A tap that falls on padding is absent."""
-
     source: Centred  # batch first, channels last
     slides: Sequence[Slide]
+    transposed: bool = False
 
     @property
     def output_dims(self) -> tuple[Hashable, ...]:
@@ -198,21 +145,18 @@ class Windows:
 
     @property
     def output_shape(self) -> Shape:
-        return (self.source.tensor.shape[0], *[slide.outputs for slide in self.slides])
+        sizes = [slide.transposed_outputs if self.transposed else slide.outputs for slide in self.slides]
+        return (self.source.tensor.shape[0], *sizes)
 
     @property
     def tap_dims(self) -> tuple[str, ...]:
         return tuple([f"K{slide.letter}" for slide in self.slides])
 
-    @property
-    def dims(self) -> Dims:
-        return (*self.output_dims, *self.tap_dims, self.source.tensor.dims[-1])
-
     def tiles(self, positions: int) -> Iterator[Tile]:
         """Cover the outputs that meet the input, with blocks of about so many positions."""
         sizes = [slide.size for slide in self.slides]
         batches = self.source.tensor.shape[0]
-        for runs in product(*[slide.runs() for slide in self.slides]):
+        for runs in product(*[runs_of(slide, self.transposed) for slide in self.slides]):
             counts = [len(run.outputs) for run in runs]
             if not prod(counts):
                 continue
@@ -225,27 +169,13 @@ class Windows:
                 for chosen in product(*parts):
                     yield Tile(slice(start, min(start + batch, batches)), chosen, sizes)
 
-    def count(self) -> Tensor | int:
-        """How many taps of an undilated kernel fall on the input, at each of its positions."""
-        taps = prod([slide.kernel for slide in self.slides])
-        if not any(max(slide.pad) for slide in self.slides):
-            return taps
-        count = np.ones((), np.int64)
-        for slide in self.slides:
-            start = np.arange(slide.outputs) * slide.stride - slide.pad[0]
-            count = count[..., None] * (np.minimum(start + slide.kernel, slide.size) - np.maximum(start, 0))
-        return named(self.output_dims[1:], count.astype(dtype_holding(0, count.max())))
-
 
 def windows(
     input: Tensor | Centred, along: str, kernel: Shape, pad: Shape, stride: Shape, dilation: Shape | None = None
 ) -> Windows:
-    """Slide a kernel along dimensions: IH becomes OH for its position and KH for its taps, and so on."""
     source = input if isinstance(input, Centred) else Centred(input)
-    return Windows(source, slides(along, source.tensor.shape[1:-1], kernel, pad, stride, dilation))
+    return Windows(source, pseudocode.slides(along, source.tensor.shape[1:-1], kernel, pad, stride, dilation))
 
 
 def transposed_windows(input: Centred, along: str, kernel: Shape, out_pad: Shape, stride: Shape) -> Windows:
-    """For each output and tap, the input element that reaches that output through that tap, if there is one."""
-    ordinary = windows(input, along, kernel, out_pad, stride)
-    return Windows(input, [replace(slide, transposed=True) for slide in ordinary.slides])
+    return Windows(input, windows(input, along, kernel, out_pad, stride).slides, transposed=True)

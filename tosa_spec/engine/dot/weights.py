@@ -5,18 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from tosa_spec.engine import thresholds
 from tosa_spec.engine.dot.tiles import Centred
 from tosa_spec.numerics import Array, Type
-
-FLOAT32_WHOLE = 1 << 24  # every integer up to this is a float32
-SEGMENT = 256  # so many products of centred int8 values always stay below it
-MEASURED_ROWS = 256  # with fewer on the left, a pass over the weights costs more than the cuts that it would save
-
-WEIGHTS_AT_ONCE = 1 << 22  # the most that are converted together
-BLOCK_BYTES = 1 << 19  # of the windows or the sums of one block
-MATRIX_BYTES = 1 << 21  # the same, where BLAS does the blocking for the cache itself
-LARGEST_BLOCK_BYTES = 1 << 25
-MATRIX_ROWS = 256  # BLAS repacks the weights for each block, which fewer rows than this do not repay
 
 
 class Weights:
@@ -32,16 +23,16 @@ class Weights:
         terms = data.shape[-2]
         self.bound = 0 if acc_t.is_float else terms * magnitude * source.magnitude
         self.cuts = [0, terms]
-        narrow = not acc_t.is_float and SEGMENT * magnitude * source.magnitude <= FLOAT32_WHOLE
+        narrow = not acc_t.is_float and thresholds.SEGMENT * magnitude * source.magnitude <= thresholds.FLOAT32_WHOLE
         self.values = source.read(data, np.float32 if narrow else np.float64)
-        if narrow and split and rows < MEASURED_ROWS and self.bound <= acc_t.maximum:
-            self.cuts = [*range(0, terms, FLOAT32_WHOLE // (magnitude * source.magnitude)), terms]
-        elif self.bound > (FLOAT32_WHOLE if narrow else acc_t.maximum):
+        if narrow and split and rows < thresholds.MEASURED_ROWS and self.bound <= acc_t.maximum:
+            self.cuts = [*range(0, terms, thresholds.FLOAT32_WHOLE // (magnitude * source.magnitude)), terms]
+        elif self.bound > (thresholds.FLOAT32_WHOLE if narrow else acc_t.maximum):
             self._measure(magnitude)
         self.may_overflow = not acc_t.is_float and self.bound > acc_t.maximum
         if narrow and (self.may_overflow or (len(self.cuts) > 2 and not split)):
             self.values, narrow = self.values.astype(np.float64), False
-        if self.bound > 1 << 53:
+        if self.bound > thresholds.FLOAT64_WHOLE:
             self.values = self.values.astype(np.int64)
         if not narrow:
             self.cuts = [0, terms]
@@ -52,10 +43,12 @@ class Weights:
         """Bound the sums by the actual weights, and cut the rows into runs whose sums are exact in float32."""
         terms = self.values.shape[-2]
         self.cuts, total, run = [0], 0, 0
-        for start in range(0, terms, SEGMENT):
-            segment = abs(self.values[..., start : start + SEGMENT, :]).sum(axis=-2).astype(np.int64) * magnitude
+        for start in range(0, terms, thresholds.SEGMENT):
+            segment = (
+                abs(self.values[..., start : start + thresholds.SEGMENT, :]).sum(axis=-2).astype(np.int64) * magnitude
+            )
             total, run = total + segment, run + segment
-            if np.max(run) > FLOAT32_WHOLE:
+            if np.max(run) > thresholds.FLOAT32_WHOLE:
                 self.cuts.append(start)
                 run = segment
         self.cuts.append(terms)
@@ -65,8 +58,8 @@ class Weights:
         """How many rows of this width to take from the left at a time."""
         row = width * self.dtype.itemsize
         if not matrix:
-            return max(BLOCK_BYTES // row, 1)
-        return max(MATRIX_BYTES // row, min(MATRIX_ROWS, LARGEST_BLOCK_BYTES // row), 1)
+            return max(thresholds.TILE_BYTES // row, 1)
+        return max(thresholds.MATRIX_BYTES // row, min(thresholds.MATRIX_ROWS, thresholds.LARGEST_TILE_BYTES // row), 1)
 
     def product(self, left: Array) -> Array:
         if len(self.cuts) == 2:
@@ -77,7 +70,7 @@ class Weights:
         """The product with only some of the rows, which the cuts do not describe."""
         if len(self.cuts) == 2:
             return left @ rows
-        return _sum_of_runs(left, rows, [*range(0, len(rows), SEGMENT), len(rows)])
+        return _sum_of_runs(left, rows, [*range(0, len(rows), thresholds.SEGMENT), len(rows)])
 
 
 def _sum_of_runs(left: Array, right: Array, cuts: list[int]) -> Array:

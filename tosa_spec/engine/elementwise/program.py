@@ -1,41 +1,37 @@
-"""Apply a function of single elements to whole tensors, matching their dimensions by name."""
+"""Call an elementwise function once, on symbols, and replay what it did on each block of the tensors."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial, wraps
+from dataclasses import dataclass
+from functools import partial
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from tosa_spec.engine.elementwise.ranges import range_of_dtype
+from tosa_spec.engine import thresholds
+from tosa_spec.engine.blocks import block_shape, blocks
 from tosa_spec.engine.elementwise.symbols import FLOAT32, Step, Symbol
-from tosa_spec.engine.elementwise.values import Offence, Value, element
+from tosa_spec.engine.findings import placed, position_of
 from tosa_spec.engine.indexing import Picked
+from tosa_spec.engine.tensors import Deferred, Memo, Tensor
 from tosa_spec.engine.threads import in_threads
 from tosa_spec.numerics import Array, Type, convert_into, is_narrow_float, widen
-from tosa_spec.pseudocode.rules import Violation
-from tosa_spec.pseudocode.tensors import Deferred, Dims, Memo, Shape, Tensor, block_shape, blocks, named
+from tosa_spec.pseudocode import Shape, Value, Violation
+from tosa_spec.pseudocode.tensors import Dims
 
-BLOCK_BYTES = 1 << 18  # of the widest intermediate value, so that a few of them fit the processor's cache
-ROW = 1 << 10  # numpy repeats a per-channel parameter quickly only along rows about this long
 # Only these take long enough over a block to repay passing the interpreter's lock between threads.
 SLOW = ("sin", "cos", "erf", "power")
 
 
-def elementwise(function: Callable[..., Value]) -> Callable[..., "Elementwise"]:
-    """Write a function for one element; call it with tensors.
+def elementwise(function: Callable[..., Value]) -> Callable[..., Value]:
+    """A tensor on a dimension of its own, such as a table, is a parameter: the function receives all of it."""
 
-    Dimensions pair up by name, and one of size 1, or one that is missing, stretches to match. A tensor on a dimension
-    of its own, such as a table or RESCALE's NC multipliers, is a parameter: the function receives all of it, and in
-    arithmetic its entries line up with the last dimension. Any other argument is passed as it is.
-    """
-
-    @wraps(function)
-    def on_tensors(*arguments: Any, **keywords: Any) -> Elementwise:
+    def deferred(*arguments: Any, **keywords: Any) -> Value:
+        if not isinstance(arguments[0] if arguments else next(iter(keywords.values())), Tensor | Picked):
+            return function(*arguments, **keywords)
         return Elementwise(function, dict(zip(function.__code__.co_varnames, arguments, strict=False)) | keywords)
 
-    return on_tensors
+    return deferred
 
 
 @dataclass(slots=True)
@@ -50,10 +46,12 @@ class Elementwise(Deferred):
         program: _Program = memo[type]
         streams = [self.arguments[name] for name in program.streams]
         if not program.long_rows:
-            return named(program.dims, program.run(streams))
+            return Tensor(program.dims, program.run(streams), type)
         with np.errstate():  # which also restores the buffer size
-            np.setbufsize(ROW // 4)  # numpy would copy a repeated operand into a buffer that is longer than a row
-            return named(program.dims, program.run(streams))
+            np.setbufsize(
+                thresholds.ROW // 4
+            )  # numpy would copy a repeated operand into a buffer that is longer than a row
+            return Tensor(program.dims, program.run(streams), type)
 
 
 class _Program:
@@ -70,7 +68,7 @@ class _Program:
         self.shape: Shape = tuple(map(max, zip(*shapes, strict=True)))
 
         steps: list[Step] = []
-        symbols = {name: _input(steps, ~at, tensor.dtype) for at, (name, tensor) in enumerate(streams.items())}
+        symbols = {name: _input(steps, ~at, tensor) for at, (name, tensor) in enumerate(streams.items())}
         result = function(**{**arguments, **parameters, **symbols})
 
         simple = all(isinstance(tensor, Tensor) for tensor in streams.values())
@@ -79,9 +77,9 @@ class _Program:
         self.walk = _fold(self.shape, per_channel) if self.folded else self.shape or (1,)
         self.shapes = [(self.walk if prod(shape) > 1 else (1, 1)) if self.folded else shape for shape in shapes]
         widest = max([tensor.dtype.itemsize for tensor in streams.values()] + [_width(step) for step in steps])
-        self.budget = max(BLOCK_BYTES // widest, self.walk[-1] if per_channel else 1)
+        self.budget = max(thresholds.BLOCK_BYTES // widest, self.walk[-1] if per_channel else 1)
         self.largest = block_shape(self.walk, self.budget)
-        self.long_rows = self.walk[-1] >= ROW // 4 and prod(self.largest[:-1]) > 4
+        self.long_rows = self.walk[-1] >= thresholds.ROW // 4 and prod(self.largest[:-1]) > 4
         self.slow = any(isinstance(step.function, np.ufunc) and step.function.__name__ in SLOW for step in steps)
         self._allocate(steps, result)
         steps.clear()  # symbols refer back to it, and the cycle would hold their arrays
@@ -129,15 +127,20 @@ class _Program:
         output = np.empty(self.walk, self.type.dtype)
         sources = [self._source(stream, shape) for stream, shape in zip(streams, self.shapes, strict=True)]
         if self.largest == self.walk:
-            self._run(sources, output, [(slice(0, None),) * len(self.walk)])
+            failures = self._run(sources, output, [(slice(0, None),) * len(self.walk)])
         elif self.slow:
-            in_threads(partial(self._run, sources, output), list(blocks(self.walk, self.budget)))
+            failures = in_threads(partial(self._run, sources, output), list(blocks(self.walk, self.budget)))
         else:
-            self._run(sources, output, blocks(self.walk, self.budget))
+            failures = self._run(sources, output, blocks(self.walk, self.budget))
+        if failures:
+            raise min(failures, key=lambda failure: failure[0])[1]
         return output.reshape(self.shape)
 
-    def _run(self, sources: Sequence[Any], output: Array, chosen: Iterable[tuple[slice, ...]]) -> None:
-        registers = self.registers.copy()
+    def _run(
+        self, sources: Sequence[Any], output: Array, chosen: Iterable[tuple[slice, ...]]
+    ) -> list[tuple[int, Violation]]:
+        """Gives each step that fails. An earlier one comes first, wherever it fails, so those before it run on."""
+        registers, code, failures = self.registers.copy(), self.code, []
         buffers = {register: np.empty(self.largest, dtype) for register, dtype in self.buffers.items()}
         current = None
         for block in chosen:
@@ -148,16 +151,19 @@ class _Program:
                 corner = tuple(map(slice, current))
                 for register, buffer in buffers.items():
                     registers[register] = buffer[corner]
-            try:
-                for function, operands, target in self.code:
-                    if target is None:
-                        function(*[registers[operand] for operand in operands])
-                    else:
-                        function(*[registers[operand] for operand in operands], out=registers[target])
-            except Offence as offence:
-                raise Violation(replace(offence.finding, element=self._locate(block, offence.position))) from None
-            if self.result != self.output:
+            for at, (function, operands, target) in enumerate(code):
+                if target is not None:
+                    function(*[registers[operand] for operand in operands], out=registers[target])
+                    continue
+                try:
+                    function(*[registers[operand] for operand in operands])
+                except Violation as violation:
+                    failures.append((at, self._placed(violation, block)))
+                    code = code[:at]
+                    break
+            if self.result != self.output and not failures:
                 convert_into(part, registers[self.result], self.type)
+        return failures
 
     def _source(self, stream: Tensor | Picked, shape: Shape) -> Any:
         if isinstance(stream, Picked):
@@ -165,18 +171,18 @@ class _Program:
         data = stream.data.reshape(shape)
         return data if shape == self.walk else np.broadcast_to(data, self.walk)
 
-    def _locate(self, block: Sequence[slice], position: Sequence[int]) -> dict[str, int]:
-        index = [part.start + at for part, at in zip(block, position, strict=True)]
-        return element(self.dims, np.unravel_index(np.ravel_multi_index(index, self.walk), self.shape))
+    def _placed(self, violation: Violation, block: Sequence[slice]) -> Violation:
+        index = [part.start + at for part, at in zip(block, position_of(violation), strict=True)]
+        return placed(violation, self.dims, np.unravel_index(np.ravel_multi_index(index, self.walk), self.shape))
 
 
 def _parameter(values: Array) -> Array | int:
     return int(values.item()) if values.size == 1 else values.astype(np.int64)
 
 
-def _input(steps: list[Step], slot: int, dtype: np.dtype[Any]) -> Symbol:
-    symbol = Symbol(steps, slot, dtype, range_of_dtype(dtype) if dtype.kind in "bi" else None)
-    return symbol.then(widen, (symbol,), FLOAT32, None) if is_narrow_float(dtype) else symbol
+def _input(steps: list[Step], slot: int, tensor: Tensor | Picked) -> Symbol:
+    symbol = Symbol(steps, slot, tensor.dtype, tensor.range if tensor.dtype.kind in "bi" else None)
+    return symbol.then(widen, (symbol,), FLOAT32, None) if is_narrow_float(tensor.dtype) else symbol
 
 
 def _width(step: Step) -> int:
@@ -199,5 +205,5 @@ def _fold(shape: Shape, per_channel: bool) -> Shape:
         return 1, size
     channels = shape[-1]
     rows = size // channels
-    repeats = next(count for count in range(min(max(ROW // channels, 1), rows), 0, -1) if rows % count == 0)
+    repeats = next(count for count in range(min(max(thresholds.ROW // channels, 1), rows), 0, -1) if rows % count == 0)
     return rows // repeats, repeats * channels

@@ -5,34 +5,11 @@ Ranges choose the narrowest machine type in which a step is exact, and prove mos
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from tosa_spec.numerics import Array
-
-Range: TypeAlias = tuple[int, int]
-
-_MACHINE_INTEGERS = [(1 << (bits - 1), np.dtype(f"int{bits}")) for bits in (8, 16, 32, 64)]
-
-
-def dtype_holding(low: int, high: int) -> np.dtype[Any]:
-    for limit, dtype in _MACHINE_INTEGERS:
-        if -limit <= low and high < limit:
-            return dtype
-    return np.dtype(object)  # Python's own integers
-
-
-def extremes(values: Array) -> Range:
-    # These start several times more quickly than min and max, and most arrays that come here are short.
-    return values.item(values.argmin()), values.item(values.argmax())
-
-
-def range_of_dtype(dtype: np.dtype[Any]) -> Range:
-    if dtype.kind == "b":
-        return 0, 1
-    limit = 1 << (min(8 * dtype.itemsize, 48) - 1)  # the only tensors stored as int64 are int48
-    return -limit, limit - 1
+from tosa_spec.engine.integers import Range
 
 
 def _corners(function: Callable[[int, int], int]) -> Callable[[Range, Range], Range]:

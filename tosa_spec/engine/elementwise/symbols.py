@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from tosa_spec.engine.elementwise.ranges import RANGE_OF, Range, dtype_holding, extremes
+from tosa_spec.engine.elementwise.ranges import RANGE_OF
+from tosa_spec.engine.integers import Range, dtype_holding, extremes
 
 BOOL, FLOAT32, FLOAT64 = np.dtype(bool), np.dtype(np.float32), np.dtype(np.float64)
 
@@ -72,6 +73,8 @@ class Symbol(NDArrayOperatorsMixin):
             if ufunc in SKIP_NAN:
                 operands = tuple([x.then(quiet, (x,), dtype, None) if isinstance(x, Symbol) else x for x in operands])
             return self.then(ufunc, operands, dtype, None)
+        if ufunc is np.power and ranges[0] == (2, 2):
+            return self._apply(np.left_shift, (1, operands[1]))
         unchanged: bool = operands[0] is self and ufunc in _NEUTRAL and ranges[1] == (_NEUTRAL[ufunc],) * 2
         if unchanged:
             return self

@@ -1,16 +1,11 @@
-"""The operations on single values that Python's operators do not spell.
+"""The primitives on single values, for a symbol. Given plain numbers, most leave the work to their definitions."""
 
-Each takes a number, an array of numbers, or the symbol that `elementwise` passes in, and means the same for all three.
-"""
-
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from tosa_spec.engine.elementwise.ranges import dtype_holding
+from tosa_spec import pseudocode
 from tosa_spec.engine.elementwise.symbols import (
     Step,
     Symbol,
@@ -21,50 +16,51 @@ from tosa_spec.engine.elementwise.symbols import (
     range_of,
     simplified,
 )
+from tosa_spec.engine.integers import Range, dtype_holding
+from tosa_spec.engine.tensors import Tensor
 from tosa_spec.numerics import Type
-from tosa_spec.pseudocode.rules import Finding, Rule, report
-from tosa_spec.pseudocode.tensors import Tensor, named
-
-# An integer of unlimited width, a float64 or a bool; or an array of them; or a Symbol.
-Value: TypeAlias = Any
+from tosa_spec.pseudocode import Rule, Value
+from tosa_spec.pseudocode.tensors import named
 
 
 def require(condition: Value, rule: Rule, /, **values: Value) -> None:
-    """The result is unpredictable unless the condition holds for every element. `values` go into the message."""
     if isinstance(condition, Symbol):
         condition.steps.append(Step(partial(_holds, rule, tuple(values)), (condition, *values.values()), None))
-    elif isinstance(condition, bool):
-        if not condition:
-            report(Finding(rule, values))
-    elif not np.asarray(condition).all():
-        finding, position = first_offence(rule, condition, values)
-        dims = condition.dims if isinstance(condition, Tensor) else ()
-        report(replace(finding, element=element(dims, position)))
+    elif not (condition.data.all() if isinstance(condition, Tensor) else condition is True):
+        pseudocode.require(_defined(condition), rule, **{name: _defined(value) for name, value in values.items()})
 
 
 def require_between(value: Value, low: Value, high: Value, rule: Rule) -> Value:
-    """The integer `value`, which must lie from `low` to `high` inclusive."""
-    if isinstance(value, Symbol):
-        (lowest, sure_low), (sure_high, highest) = _range(low), _range(high)
-        least, most = _range(value)
-        if least < sure_low or most > sure_high:
-            value.steps.append(Step(partial(_between, rule, sure_low, sure_high), (value, low, high), None))
-        return value.within((min(max(least, lowest), highest), max(min(most, highest), lowest)))
-    numbers = value.data if isinstance(value, Tensor) else value
-    (least, most), sure_low, sure_high = _range(numbers), _range(low)[1], _range(high)[0]
-    if least < sure_low or most > sure_high:
-        inside = (low <= numbers) & (numbers <= high)
-        inside = named(value.dims, np.asarray(inside)) if isinstance(value, Tensor) else inside
-        require(inside, rule, value=numbers, minimum=low, maximum=high)
-    return value
+    (lowest, sure_low), (sure_high, highest) = _range(low), _range(high)
+    least, most = _range(value.data if isinstance(value, Tensor) else value)
+    in_doubt = least < sure_low or most > sure_high
+    if not isinstance(value, Symbol):
+        if in_doubt:
+            pseudocode.require_between(_defined(value), low, high, rule)
+        return value
+    if in_doubt:
+        value.steps.append(Step(partial(_between, rule, sure_low, sure_high), (value, low, high), None))
+    return value.within((min(max(least, lowest), highest), max(min(most, highest), lowest)))
+
+
+def apply_max(nan_mode: str) -> np.ufunc:
+    return np.maximum if nan_mode == "PROPAGATE" else np.fmax
+
+
+def apply_min(nan_mode: str) -> np.ufunc:
+    return np.minimum if nan_mode == "PROPAGATE" else np.fmin
+
+
+def by_channel(values: Value, input: Value) -> Value:
+    """A program lines a parameter up with the last dimension."""
+    return values
 
 
 def where(condition: Value, if_true: Value, if_false: Value) -> Value:
-    """One value where the condition holds, and the other where it does not."""
+    if isinstance(condition, np.ndarray):
+        return np.where(condition, if_true, if_false)
     if not isinstance(condition, Symbol):
-        return (
-            (if_true if condition else if_false) if np.ndim(condition) == 0 else np.where(condition, if_true, if_false)
-        )
+        return if_true if condition else if_false
     choices = simplified(if_true), simplified(if_false)
     ranges = [range_of(choice) for choice in choices]
     if all(map(is_bool, choices)):
@@ -78,9 +74,8 @@ def where(condition: Value, if_true: Value, if_false: Value) -> Value:
 
 
 def clip(value: Value, low: float, high: float) -> Value:
-    """The nearest value from `low` to `high`. A NaN stays a NaN."""
     if not isinstance(value, Symbol):
-        return np.clip(value, low, high)
+        return pseudocode.clip(value, low, high)
     range = None
     if value.range is not None:
         range = (int(min(max(value.range[0], low), high)), int(min(max(value.range[1], low), high)))
@@ -92,54 +87,41 @@ def clip(value: Value, low: float, high: float) -> Value:
 
 
 def truncate(value: Value, type: Type) -> Value:
-    """The low bits of an integer, read as a signed number of `type`."""
     if not isinstance(value, Symbol):
-        return ((value - type.minimum) & type.maximum_unsigned) + type.minimum
+        return pseudocode.truncate(value, type)
     low, high = _range(value)
     if type.minimum <= low and high <= type.maximum:
         return value
+    if value.dtype == object or type.bits < 8 * type.dtype.itemsize:  # a machine's cast would not keep just those bits
+        return ((value - type.minimum) & type.maximum_unsigned) + type.minimum
     return value.then(copy, (value,), type.dtype, (type.minimum, type.maximum))
 
 
 def bit_length(value: Value) -> Value:
-    """The number of bits that a non-negative integer below 2**53 needs."""
     if not isinstance(value, Symbol):
-        return np.frexp(value)[1].astype(np.int64)
-    operand, range = cast(value, np.dtype(np.float64)), (0, _range(value)[1].bit_length())
-    return value.then(lambda values, out: copy(np.frexp(values)[1], out), (operand,), np.dtype(np.int8), range)
+        return pseudocode.bit_length(value)
+    most = _range(value)[1].bit_length()
+
+    def count(values: Any, out: Any) -> None:
+        out[...] = np.frexp(values.astype(np.float64))[1] if most <= 53 else pseudocode.bit_length(values)
+
+    return value.then(count, (value,), dtype_holding(0, most), (0, most))
 
 
 def lookup(table: Any, index: Value) -> Value:
-    """`table[index]`, for an index that is known to be inside the table."""
     if not isinstance(index, Symbol):
-        return table[index]
+        return pseudocode.lookup(table, index)
     range = _range(table)
     entries = table.astype(dtype_holding(*range))
     return index.then(partial(entries.take, mode="clip"), (cast(index, np.dtype(np.intp)),), entries.dtype, range)
 
 
-class Offence(Exception):
-    """A REQUIRE failed at `position` within the block being computed."""
-
-    def __init__(self, finding: Finding, position: tuple[int, ...]) -> None:
-        self.finding = finding
-        self.position = position
-
-
-def first_offence(rule: Rule, holds: Any, values: Mapping[str, Any]) -> tuple[Finding, tuple[int, ...]]:
-    holds = np.asarray(holds)
-    position = tuple(map(int, np.unravel_index(holds.argmin(), holds.shape)))
-    there = {name: np.broadcast_to(value, holds.shape).item(*position) for name, value in values.items()}
-    return Finding(rule, there), position
-
-
-def element(dims: Sequence[Hashable], position: Sequence[int]) -> dict[str, int]:
-    return {str(dim): int(index) for dim, index in zip(dims, position, strict=False)}
+def _defined(value: Value) -> Value:
+    return named(value.dims, value.data) if isinstance(value, Tensor) else value
 
 
 def _holds(rule: Rule, names: tuple[str, ...], condition: Any, *values: Any) -> None:
-    if not condition.all():
-        raise Offence(*first_offence(rule, condition, dict(zip(names, values, strict=True))))
+    pseudocode.require(condition, rule, **dict(zip(names, values, strict=True)))
 
 
 def _between(rule: Rule, sure_low: int, sure_high: int, value: Any, low: Any, high: Any) -> None:
@@ -151,7 +133,7 @@ def _choose(condition: Any, if_true: Any, if_false: Any, out: Any) -> None:
     out[...] = np.where(condition, if_true, if_false)
 
 
-def _range(value: Value) -> tuple[int, int]:
+def _range(value: Value) -> Range:
     range = range_of(simplified(value) if isinstance(value, np.generic) else value)
     if range is None:
         raise TypeError("expected an integer")

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from tosa_spec.declaration import Attribute, Operator
 from tosa_spec.numerics import FP64, SHAPE, Array, Type, exactly
-from tosa_spec.pseudocode import Attribute, Operator
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.layout import LATER_FLAGS
 from tosa_spec.serialization.mlir import constants

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 from io import BytesIO, TextIOWrapper
 from math import prod
 
+from tosa_spec.declaration import Trait
 from tosa_spec.graph import Graph
 from tosa_spec.graph.model import Block, Node, TensorInfo
 from tosa_spec.graph.shape_inference import UNRANKED, Unsettled, settle
 from tosa_spec.graph.structure import CONSTANTS
 from tosa_spec.numerics import SHAPE
-from tosa_spec.ops import GROUPS, OPERATORS
+from tosa_spec.ops import OPERATORS, names_with
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.mlir.attributes import attributes_of
 from tosa_spec.serialization.mlir.functions import Function, choose
@@ -19,10 +20,7 @@ from tosa_spec.serialization.mlir.types import CONSTANT_INPUT, TENSOR_NAME, Mlir
 from tosa_spec.serialization.mlir.values import Entry, Signature
 
 # Any other operator would take an unsigned type's bits as signed, and so compute something else than the text means.
-_SIGN_BLIND = {
-    *(op.name for group in ("data_layout", "data_node", "control_flow", "variable", "custom") for op in GROUPS[group]),
-    *("RESCALE", "GATHER", "SCATTER", "SELECT", "EQUAL", "BITWISE_AND", "BITWISE_OR", "BITWISE_XOR", "BITWISE_NOT"),
-}
+_SIGN_BLIND = names_with(Trait.IGNORES_SIGN | Trait.MOVES_ELEMENTS | Trait.CONSTANT | Trait.OPAQUE)
 
 
 def read(content: bytes, function: str | None = None) -> Graph:

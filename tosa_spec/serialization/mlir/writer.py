@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from tosa_spec.declaration import Attribute
 from tosa_spec.graph import Graph, rules
 from tosa_spec.graph.model import Block, Node, TensorInfo
 from tosa_spec.graph.shape_inference import dynamic_inputs
 from tosa_spec.graph.structure import CONSTANTS, Structure
 from tosa_spec.numerics import SHAPE, Array, Type, as_type, exactly
 from tosa_spec.ops import OPERATORS
-from tosa_spec.pseudocode import Attribute, Shape
+from tosa_spec.pseudocode import Shape
 from tosa_spec.pseudocode.target import LEVELS
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.mlir.constants import to_dense, to_word

@@ -1,6 +1,7 @@
 """For each rule, the vectors that break it and those that only just keep it."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from tosa_spec.ops import OPERATORS
 from tosa_spec.pseudocode import Rule
@@ -15,7 +16,8 @@ __all__ = ["arguments", "arithmetic", "kernels", "layout", "programs", "reason",
 
 def rule_vectors(rule: Rule) -> Iterator[Vector]:
     """A recipe for the rule's id comes before a reason to have none, and that before a recipe for its name."""
-    breaker = BREAKERS.get(rule.id) or (None if reason(rule, NO_VECTOR) else BREAKERS.get(rule.name))
+    general = BREAKERS.get(rule.name, partial(arithmetic.searched, rule))
+    breaker = BREAKERS.get(rule.id) or (None if reason(rule, NO_VECTOR) else general)
     base = plainest(OPERATORS.get(rule.owner.upper(), OPERATORS["IDENTITY"]))
     for probe in breaker(base) if breaker else ():
         name = "-".join(filter(None, (rule.name, "inside" * probe.legal, probe.label)))

@@ -174,7 +174,7 @@ def output_shape(case: Case) -> Iterator[Probe]:
         return [Layout(output.type, (*output.shape, 1)) for output in outputs]
 
     operator = case.operator
-    dims = next(iter(operator.outputs.values())).dims
+    dims = operator.output_dims
     if dims:
         for axis, dim in enumerate(dims):
             if axis == len(dims) - 1 or dim in ("OD", "OH", "OW", "W"):

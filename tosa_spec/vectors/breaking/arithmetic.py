@@ -6,11 +6,25 @@ from math import inf, nan
 from typing import Any
 
 from tosa_spec.numerics import FP32, INT8, INT16, INT32, INT48
+from tosa_spec.pseudocode import Rule
 from tosa_spec.vectors.breaking.probe import Probe, breaks, inside, outside
 from tosa_spec.vectors.building.case import Case, Of
-from tosa_spec.vectors.building.draws import between
+from tosa_spec.vectors.building.domain import offences, tensor_inputs
+from tosa_spec.vectors.building.draws import between, extremes, tuples
 
 LOW, HIGH = INT32.minimum, INT32.maximum
+
+
+def searched(rule: Rule, plainest: Case) -> Iterator[Probe]:
+    """For a rule that has no recipe: the first of its types' extremes with which an elementwise operator breaks it."""
+    operator = plainest.operator
+    for case in [replace(plainest, row=row) for row in operator.rows if operator.is_elementwise]:
+        columns = {name: extremes(case.type_of(name)) for name in tensor_inputs(case)}
+        columns = dict(zip(columns, tuples(*columns.values()), strict=True))
+        for at, broken in offences(case, *columns.values()):
+            if broken == rule:
+                yield outside(case.but(**{name: column[[at]] for name, column in columns.items()}))
+                return
 
 
 def _elements(rule: str, illegal: dict[str, tuple[float, ...]], *legal: tuple[float, ...], **settings: Any) -> None:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from tosa_spec.pseudocode import DEFAULT_TARGET, Row, Target
+from tosa_spec.declaration import Row
+from tosa_spec.pseudocode import DEFAULT_TARGET, Target
 from tosa_spec.vectors.building.case import Case
 from tosa_spec.vectors.vector import Recipe
 

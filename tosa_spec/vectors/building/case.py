@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from tosa_spec.declaration import Operator, Row
 from tosa_spec.declaration.table_rules import fixed_type
 from tosa_spec.graph import Block, Node
 from tosa_spec.numerics import Type
-from tosa_spec.pseudocode import Layout, Operator, Row, Shape
+from tosa_spec.pseudocode import Layout, Shape
 from tosa_spec.vectors.building.draws import Fill
 
 # No two that could be confused are equal.

@@ -1,16 +1,19 @@
 """What an operator's declaration leaves open, and a legal use must settle."""
 
+from functools import cache
 from math import prod
 from typing import Any
 
 import numpy as np
 
+from tosa_spec.declaration import Operator, Row
 from tosa_spec.graph import Builder, Graph, Handle
 from tosa_spec.numerics import BOOL, INT8, INT32, Array, Type
 from tosa_spec.pseudocode import Layout, Shape
 from tosa_spec.runner.custom_operator import DOMAIN, NAME
 from tosa_spec.vectors.building.case import Case, Of
-from tosa_spec.vectors.building.draws import Draw, between, one_of, positive
+from tosa_spec.vectors.building.domain import offences, tensor_inputs
+from tosa_spec.vectors.building.draws import Draw, between, one_of, positive, tuples
 
 
 def defaults(case: Case) -> dict[str, Any]:
@@ -74,7 +77,17 @@ def defaults(case: Case) -> dict[str, Any]:
             return {"condition": True, "input_list": [Of(type=INT32)], "then_graph": passing, "else_graph": passing}
         case "while_loop":
             return {"input_list": [Of(type=INT32)], "cond_graph": never, "body_graph": passing}
-    return {}
+    return dict.fromkeys(tensor_inputs(case), Of(positive)) if _needs_positive(case.operator, case.row) else {}
+
+
+@cache
+def _needs_positive(operator: Operator, row: Row) -> bool:
+    """Whether some of the tame values would break a rule."""
+    case = Case(operator, row)
+    if not operator.is_elementwise or row not in operator.rows:
+        return False
+    largest = 4 if case.type.is_float else min(case.type.maximum, 2**15 - 1)
+    return any(offences(case, *tuples(*[[-largest, 0, largest]] * len(tensor_inputs(case)))))
 
 
 def _table(draw: Draw, type: Type, shape: Shape) -> Array:

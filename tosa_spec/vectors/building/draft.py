@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from tosa_spec.declaration import CheckedCall, Operand, Operator
 from tosa_spec.declaration.arguments import REQUIRED
 from tosa_spec.declaration.binding import bind
 from tosa_spec.declaration.declaration import parameters
 from tosa_spec.declaration.direct_calls import with_sub_graphs
 from tosa_spec.graph import Builder, Graph, Handle
 from tosa_spec.numerics import INT32, SHAPE, Array, Type, convert
-from tosa_spec.pseudocode import DEFAULT_TARGET, CheckedCall, Finding, Layout, Operand, Operator
+from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Layout
 from tosa_spec.pseudocode.rules import gathered
 from tosa_spec.vectors.building.case import Case, Of
 from tosa_spec.vectors.building.defaults import defaults

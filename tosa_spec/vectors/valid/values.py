@@ -8,6 +8,7 @@ import numpy as np
 
 from tosa_spec.numerics import BOOL, INT8, INT16, INT32, Array, Type
 from tosa_spec.vectors.building.case import Case, Of
+from tosa_spec.vectors.building.domain import offences, tensor_inputs
 from tosa_spec.vectors.building.draft import Draft
 from tosa_spec.vectors.building.draws import (
     Draw,
@@ -52,40 +53,18 @@ def elementwise_values(case: Case) -> Iterator[Vector]:
 
 def _add_elementwise(case: Case, draft: Draft) -> None:
     operator = case.operator
-    names = [name for name, argument in operator.inputs.items() if not argument.constant]
+    names = tensor_inputs(case)
     if operator.owner == "select":
         columns = [np.repeat([0, 1], len(extremes(case.type)) ** 2), *np.tile(tuples(*[extremes(case.type)] * 2), 2)]
     else:
         columns = list(_pairs(case, draft.draw)) if len(names) == 2 else [_singles(case, draft.draw)]
-    with np.errstate(all="ignore"):
-        legal = np.broadcast_to(_legal(case, *columns), columns[0].shape)
+    if operator.owner == "pow":  # with a larger exponent the error bound overflows, and so says nothing
+        columns = [column[abs(columns[1]) <= 64] for column in columns]
+    illegal = [at for at, _ in offences(case, *columns)]
     most = MOST_BYTES // max(case.type.bytes, case.type_of("output").bytes)
-    draft.add(case.but(**{name: column[legal][:most] for name, column in zip(names, columns, strict=True)}))
-
-
-def _legal(case: Case, a: Array, b: Any = None, *_: Array) -> Any:
-    """Which elements keep the operator's REQUIREs."""
-
-    def fits(values: Array) -> Any:
-        return case.type.is_float or (values >= INT32.minimum) & (values <= INT32.maximum)
-
-    match case.operator.owner:
-        case "add":
-            return fits(a + b)
-        case "sub":
-            return fits(a - b)
-        case "abs" | "negate":
-            return fits(-a)
-        case "intdiv":
-            return (b != 0) & ((a != INT32.minimum) | (b != -1))
-        case "mul" if shift := case.settings.get("shift"):
-            return fits(((a * b >> shift - 1) + 1) >> 1)
-        case "pow":
-            # With a larger exponent the error bound overflows, and so says nothing.
-            return np.isfinite(a) & (abs(b) <= 64) & ((a > 0) | (a == 0) & (b > 0))
-        case "cast" if not case.type_of("output").is_float:
-            return ~np.isnan(a)
-    return True
+    draft.add(
+        case.but(**{name: np.delete(column, illegal)[:most] for name, column in zip(names, columns, strict=True)})
+    )
 
 
 def _singles(case: Case, draw: Draw) -> Array:
