@@ -141,7 +141,10 @@ def test_each_command_has_help(tosa_spec, name):
 
 @pytest.mark.parametrize(
     ("line", "unneeded"),
-    [("--help", {"numpy"}), ("run pad.tosa -i long.npy --out out", {"ml_dtypes", "scipy", "joblib", "xdsl", "tflite"})],
+    [
+        ("--help", {"numpy"}),
+        ("run pad.tosa -i long.npy --out out", {"xarray", "ml_dtypes", "scipy", "joblib", "xdsl", "tflite"}),
+    ],
 )
 def test_slow_imports_wait_until_they_are_needed(line, unneeded):
     save(padded_clamp(), "pad.tosa")

@@ -7,7 +7,6 @@ import click
 
 from tosa_spec.cli.job import Job
 from tosa_spec.cli.options import Command
-from tosa_spec.debugging.random_inputs import random_inputs
 from tosa_spec.graph import Limits
 from tosa_spec.numerics import Array
 
@@ -50,4 +49,6 @@ def all_inputs(job: Job, seed: int | None, shapes: Shapes, limits: Limits) -> di
     named = {missing[0] if name is None else name: shape for name, shape in shapes.items()}
     if given := named.keys() & job.inputs.keys():
         raise click.UsageError(f"--shape is for a random input, and {min(given)} comes from a file")
+    from tosa_spec.debugging.random_inputs import random_inputs  # which needs xarray
+
     return random_inputs(job.graph, seed, job.inputs, named, job.target, limits)

@@ -10,7 +10,6 @@ from tosa_spec.cli.options import FOLDER, PATH, input_option, limit_options, pla
 from tosa_spec.cli.printing import echo, echo_lines, echo_table
 from tosa_spec.cli.random_options import Shapes, all_inputs, random_options
 from tosa_spec.debugging.presentation import finding_lines
-from tosa_spec.debugging.tracing import Trace
 from tosa_spec.declaration import evaluation
 from tosa_spec.graph import Limits, Result
 from tosa_spec.numerics import Array, widen
@@ -43,7 +42,7 @@ def command(
         result = _run(job, seed, shapes, dump, limits)
     echo_lines(finding_lines(result.findings))
     if result.verdict == Verdict.VALID:
-        outputs = {name: result.outputs[name].values for name in job.output_files}
+        outputs = {name: result.arrays[name] for name in job.output_files}
         if out:
             write_files(out, {job.output_files[name]: values for name, values in outputs.items()}, keep=job.sources)
         tensors = job.graph.main.tensors
@@ -67,6 +66,8 @@ def _run(job: Job, seed: int | None, shapes: Shapes, dump: Path | None, limits: 
             return Result(list(violation.findings))
         if dump is None:
             return job.graph.run(inputs, job.target, limits)
+        from tosa_spec.debugging.tracing import Trace  # which needs xarray
+
         trace = Trace(job.graph, inputs, job.target, limits)
     trace.save(dump, keep=job.sources)
     return trace.result

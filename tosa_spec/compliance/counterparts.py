@@ -89,8 +89,8 @@ def paired(before: Trace, after: Trace, outputs: Mapping[str, str]) -> dict[str,
     for name, other in outputs.items():
         if tensors[name].type is not (type := after.graph.main.tensors[other].type):
             raise Refusal(f"output {name} is {tensors[name].type} in the first graph and {type} in the second")
-        found[name] = after.result.outputs[other].values
-    if all(_digest(data) == _digest(before.result.outputs[name].values) for name, data in found.items()):
+        found[name] = after.result.arrays[other]
+    if all(_digest(data) == _digest(before.result.arrays[name]) for name, data in found.items()):
         return found
 
     digests = {name: _digest(data) for name, data in theirs.items()}

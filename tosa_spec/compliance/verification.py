@@ -75,11 +75,11 @@ def verify(
     theirs = _accepted(graph, outputs)
     run = partial(_watched, graph, inputs, target)
     result, watch = run(limits, set(theirs), Run)
-    if result.outputs and not theirs:
+    if result.arrays and not theirs:
         raise Refusal(f"there is nothing to judge; expected at least one of the outputs {', '.join(result.outputs)}")
     judgements = {}
     for name, step in watch.steps.items():
-        same = _same_bits(result.outputs[name].values, theirs[name])
+        same = _same_bits(result.arrays[name], theirs[name])
         judgements[name] = Judgement(theirs[name].size) if same else step.judge(theirs[name])
     doubts = {name: step.doubt for name, step in watch.steps.items() if judgements[name].outside and step.doubt}
     if doubts:
@@ -98,7 +98,7 @@ def _watched(
     finally:
         graph.variables.clear()
         graph.variables.update(before)
-    watch.finish({name: (output.values, graph.main.tensors[name].type) for name, output in result.outputs.items()})
+    watch.finish({name: (data, graph.main.tensors[name].type) for name, data in result.arrays.items()})
     return result, watch
 
 

@@ -13,7 +13,7 @@ from tosa_spec.debugging.explain.explanation import Explanation
 from tosa_spec.debugging.explain.history import Element, Record, explained, position, value_at
 from tosa_spec.debugging.explain.recording import plain
 from tosa_spec.debugging.presentation import Page, Part, Table, abridged, finding_lines, shown
-from tosa_spec.declaration.direct_calls import data_array, read_only
+from tosa_spec.declaration.direct_calls import data_array
 from tosa_spec.graph import DEFAULT_LIMITS, Computed, Graph, Limits, Result
 from tosa_spec.graph.execution import Observer
 from tosa_spec.graph.graph import by_name
@@ -75,7 +75,7 @@ class Trace(Page, Mapping[str, xr.DataArray]):
     def __getitem__(self, name: str) -> xr.DataArray:
         data = self.arrays[name]
         _, type, dims = self._declared(name)
-        return data_array(read_only(data), dims, type)
+        return data_array(data.copy(), dims, type)
 
     def __contains__(self, name: object) -> bool:
         return name in self.arrays

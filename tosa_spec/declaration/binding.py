@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
 from tosa_spec.declaration.arguments import REQUIRED, Argument, Attribute
 from tosa_spec.declaration.checked_call import Operand
@@ -111,10 +110,9 @@ def _attribute(operator: Declaration, name: str, attribute: Attribute, value: An
 def own_type(value: Any) -> Type | None:
     if isinstance(value, Operand):
         return value.type
-    if isinstance(value, xr.DataArray):
-        marked = TYPES.get(value.attrs.get(TYPE, ""))
-        if marked and marked.dtype == value.dtype:
-            return marked
+    marked = TYPES.get(getattr(value, "attrs", {}).get(TYPE, ""))
+    if marked and marked.dtype == value.dtype:
+        return marked
     return type_of(value.dtype) if isinstance(getattr(value, "dtype", None), np.dtype) else None
 
 

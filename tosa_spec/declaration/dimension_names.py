@@ -7,8 +7,6 @@ import re
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
-import xarray as xr
-
 from tosa_spec.declaration.arguments import Argument
 from tosa_spec.pseudocode.tensors import numbered_dims
 from tosa_spec.refusal import Refusal
@@ -24,7 +22,7 @@ def users_names(operator: str, given: Sequence[tuple[str, Argument, Any]]) -> di
     position: dict[Hashable, Hashable] = {}
     declared: dict[Hashable, Hashable] = {}  # the user's name for each dimension that the operator names
     for name, argument, value in given:
-        if not isinstance(value, xr.DataArray | xr.Variable) or argument.type is None:
+        if not hasattr(value, "isel") or argument.type is None:
             continue
         expected: Sequence[Hashable]
         if argument.constant:

@@ -4,8 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from functools import cached_property, update_wrapper
 from typing import Any
 
-import xarray as xr
-
+from tosa_spec import lazy_xarray as xr
 from tosa_spec.declaration.binding import Bound, bind
 from tosa_spec.declaration.checked_call import CheckedCall, Operand, fingerprint
 from tosa_spec.declaration.declaration import Declaration, Trait, reached
@@ -84,17 +83,16 @@ def read_only(data: Any) -> Array:
 
 
 def apart(results: Iterable[Array]) -> Iterator[Array]:
-    """The same arrays, with a copy in place of each that shares its memory with an earlier one."""
+    """Arrays for the user to keep. A view of an input, a constant, a variable or an earlier result is copied."""
     owners = set()
     for data in results:
         owner = id(data if data.base is None else data.base)
-        yield data.copy() if owner in owners else data
+        yield data.copy() if owner in owners or not data.flags.writeable else data
         owners.add(owner)
 
 
-def data_array(data: Array, dims: Sequence[Hashable] | None, type: Type) -> xr.DataArray:
-    """A result for the user to keep. One that is still a view of an input, a constant or a variable is copied."""
-    return named(dims or numbered_dims(data.ndim), data if data.flags.writeable else data.copy(), type)
+def data_array(data: Array, dims: Sequence[Hashable] | None, type: Type) -> "xr.DataArray":
+    return named(dims or numbered_dims(data.ndim), data, type)
 
 
 def _renamed(dims: Sequence[Hashable], names: Mapping[Hashable, Hashable]) -> Sequence[Hashable] | None:

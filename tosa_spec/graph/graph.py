@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
 from tosa_spec.declaration.direct_calls import apart, data_array, read_only
 from tosa_spec.declaration.evaluation import evaluator
@@ -19,7 +19,7 @@ from tosa_spec.graph.plan import Plan, Planner, signature
 from tosa_spec.graph.structure import declarations
 from tosa_spec.graph.unsigned import unsigned_tensors
 from tosa_spec.graph.variables import variable_findings
-from tosa_spec.numerics import Array, as_signed, exactly
+from tosa_spec.numerics import Array, Type, as_signed, exactly
 from tosa_spec.ops import OPERATORS
 from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Layout, Shape, SubGraph, Target, Variables, Verdict
 from tosa_spec.pseudocode.layouts import differ
@@ -35,14 +35,19 @@ class Result:
     """`outputs` is empty unless the verdict is valid."""
 
     findings: list[Finding]
-    outputs: dict[str, xr.DataArray] = field(default_factory=dict)
+    arrays: dict[str, Array] = field(default_factory=dict)  # the outputs' data
+    declared: Mapping[str, tuple[tuple[str, ...] | None, Type]] = field(default_factory=dict)  # their dims and types
+
+    @cached_property
+    def outputs(self) -> dict[str, Tensor]:
+        return {name: data_array(data, *self.declared[name]) for name, data in self.arrays.items()}
 
     @property
     def verdict(self) -> Verdict:
         return verdict_of(self.findings)
 
     def __repr__(self) -> str:
-        outputs = [f"{name}: {output.dtype}{list(output.shape)}" for name, output in self.outputs.items()]
+        outputs = [f"{name}: {output.dtype}{list(output.shape)}" for name, output in self.arrays.items()]
         return "\n  ".join([self.verdict.value, *map(str, self.findings), *outputs])
 
 
@@ -131,8 +136,8 @@ class Graph:
         if findings or found:
             return Result(self._noted(findings + found))
         self.variables.update({name: read_only(data) for name, data in run.variables.values.items()})
-        pairs = zip(outputs, apart(outputs.values()), strict=True)
-        return Result([], {name: data_array(data, _dims(plan, name), plan.layouts[name].type) for name, data in pairs})
+        declared = {name: (_dims(plan, name), plan.layouts[name].type) for name in outputs}
+        return Result([], dict(zip(outputs, apart(outputs.values()), strict=True)), declared)
 
     def as_sub_graph(self, inputs: Sequence[Layout], target: Target) -> SubGraph:
         """The graph as COND_IF and WHILE_LOOP take it in a direct call."""

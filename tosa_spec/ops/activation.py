@@ -8,14 +8,7 @@ import numpy as np
 from tosa_spec.accuracy import SIGMOID_BOUND, TANH_BOUND, Ulps
 from tosa_spec.declaration import ELEMENT, NAN_MODE, Trait, operator, rows, tensor
 from tosa_spec.ops.families import FLOATS, shape_of_input
-from tosa_spec.pseudocode import (
-    Rule,
-    Value,
-    apply_max,
-    clip,
-    elementwise,
-    error_if,
-)
+from tosa_spec.pseudocode import Rule, Value, apply_max, clip, elementwise, error_if
 
 BOUNDS_REVERSED = Rule("ERROR_IF", "bounds-reversed", "max_val is not below min_val.")
 NAN_BOUND = Rule("ERROR_IF", "nan-bound", "Neither bound is NaN.")

@@ -3,15 +3,7 @@
 from tosa_spec.declaration import FLAG, Trait, rows
 from tosa_spec.numerics import Type
 from tosa_spec.ops.families import BOOLEANS, INTEGERS, binary
-from tosa_spec.pseudocode import (
-    Rule,
-    Value,
-    elementwise,
-    require_between,
-    rounding_shift,
-    truncate,
-    zero_extend,
-)
+from tosa_spec.pseudocode import Rule, Value, elementwise, require_between, rounding_shift, truncate, zero_extend
 
 SHIFT_RANGE = Rule("REQUIRE", "shift-range", "A shift is at least 0, and less than the width of the type.")
 

@@ -4,13 +4,7 @@ from functools import partial
 
 from tosa_spec.declaration import Trait, operator, rows, tensor
 from tosa_spec.ops.families import BOOLEANS, FLOATS, INTEGERS, binary, broadcast
-from tosa_spec.pseudocode import (
-    Layout,
-    Shape,
-    Value,
-    elementwise,
-    where,
-)
+from tosa_spec.pseudocode import Layout, Shape, Value, elementwise, where
 
 
 def select_shape(input1: Layout, input2: Layout, input3: Layout) -> Shape:

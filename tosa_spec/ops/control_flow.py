@@ -4,15 +4,7 @@ from collections.abc import Sequence
 
 from tosa_spec.declaration import GRAPH, Trait, operator, rows, tensor, tensor_list
 from tosa_spec.numerics import BOOL
-from tosa_spec.pseudocode import (
-    Layout,
-    Level,
-    Rule,
-    SubGraph,
-    Tensor,
-    error_if,
-    same_layouts,
-)
+from tosa_spec.pseudocode import Layout, Level, Rule, SubGraph, Tensor, error_if, same_layouts
 
 NESTING = Rule("ERROR_IF", "max-nesting", "Control flow is nested at most MAX_NESTING deep.")
 GRAPH_INPUTS = Rule("ERROR_IF", "sub-graph-inputs", "A sub-graph's inputs have the types and shapes of input_list.")

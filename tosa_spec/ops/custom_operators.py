@@ -6,13 +6,7 @@ from typing import Any, TypeVar
 from tosa_spec.declaration import TEXT, Attribute, Trait, operator, rows, tensor_list
 from tosa_spec.declaration.direct_calls import read_only
 from tosa_spec.numerics import exactly
-from tosa_spec.pseudocode import (
-    Layout,
-    Rule,
-    Tensor,
-    error_if,
-    numbered,
-)
+from tosa_spec.pseudocode import Layout, Rule, Tensor, error_if, numbered
 from tosa_spec.refusal import Refusal
 
 Function = TypeVar("Function", bound=Callable[..., Sequence[Any]])

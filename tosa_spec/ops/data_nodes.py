@@ -3,11 +3,7 @@
 from tosa_spec.declaration import Attribute, Trait, operator, rows, shape_operand, tensor
 from tosa_spec.numerics import Array
 from tosa_spec.ops.families import shape_of_input1
-from tosa_spec.pseudocode import (
-    Shape,
-    Tensor,
-    numbered,
-)
+from tosa_spec.pseudocode import Shape, Tensor, numbered
 
 VALUES = Attribute("data")
 

@@ -4,13 +4,7 @@ from functools import partial
 from itertools import pairwise
 
 from tosa_spec.declaration import operator, rows, tensor
-from tosa_spec.pseudocode import (
-    Layout,
-    Rule,
-    Shape,
-    error_if,
-    stop_on_error,
-)
+from tosa_spec.pseudocode import Layout, Rule, Shape, error_if, stop_on_error
 
 RANKS_DIFFER = Rule("ERROR_IF", "ranks-differ", "Inputs that are broadcast together have one rank.")
 NOT_BROADCASTABLE = Rule("ERROR_IF", "not-broadcastable", "Along each dimension, the inputs have one size, or size 1.")

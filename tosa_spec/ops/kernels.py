@@ -2,15 +2,7 @@
 
 from collections.abc import Sequence
 
-from tosa_spec.pseudocode import (
-    Level,
-    Rule,
-    Shape,
-    Slide,
-    error_if,
-    level_check,
-    stop_on_error,
-)
+from tosa_spec.pseudocode import Level, Rule, Shape, Slide, error_if, level_check, stop_on_error
 
 NEGATIVE_PAD = Rule("ERROR_IF", "negative-padding", "Padding is not negative.")
 STRIDE_BELOW_ONE = Rule("ERROR_IF", "stride-below-one", "A stride is at least 1.")

@@ -9,16 +9,7 @@ from tosa_spec.declaration import AXIS, NAN_MODE, Trait, operator, rows, tensor
 from tosa_spec.numerics import Type
 from tosa_spec.ops.checks import check_axis
 from tosa_spec.ops.families import BOOLEANS, FLOATS, INTEGERS
-from tosa_spec.pseudocode import (
-    Layout,
-    Shape,
-    Tensor,
-    Value,
-    apply_max,
-    apply_min,
-    reduce,
-    total,
-)
+from tosa_spec.pseudocode import Layout, Shape, Tensor, Value, apply_max, apply_min, reduce, total
 
 
 def reduced_shape(input: Layout, axis: int) -> Shape:

@@ -1,17 +1,7 @@
 """Reading and writing rows by index."""
 
 from tosa_spec.declaration import Trait, operator, rows, tensor
-from tosa_spec.pseudocode import (
-    Layout,
-    Rule,
-    Shape,
-    Tensor,
-    is_first,
-    read_rows,
-    require,
-    require_between,
-    write_rows,
-)
+from tosa_spec.pseudocode import Layout, Rule, Shape, Tensor, is_first, read_rows, require, require_between, write_rows
 
 INDEX_RANGE = Rule("REQUIRE", "index-range", "An index lies from 0 to K - 1.")
 DUPLICATE_INDEX = Rule("REQUIRE", "duplicate-index", "Within a batch, no index occurs twice.")

@@ -6,15 +6,7 @@ from tosa_spec.accuracy import CAST_ROUNDING
 from tosa_spec.declaration import operator, rows, tensor
 from tosa_spec.numerics import BOOL, Type
 from tosa_spec.ops.families import shape_of_input
-from tosa_spec.pseudocode import (
-    Rule,
-    Value,
-    elementwise,
-    is_nan,
-    require,
-    saturate,
-    truncate,
-)
+from tosa_spec.pseudocode import Rule, Value, elementwise, is_nan, require, saturate, truncate
 
 NAN_TO_INTEGER = Rule("REQUIRE", "nan-to-integer", "A float that is cast to an integer is not NaN.")
 

@@ -7,15 +7,7 @@ from tosa_spec.declaration import Trait, rows, scalar, tensor
 from tosa_spec.numerics import Type
 from tosa_spec.ops.checks import INPUT_ZERO_POINT, OUTPUT_ZERO_POINT, check_zero_point
 from tosa_spec.ops.families import BOOLEANS, FLOATS, INT32_AND_FLOATS, INTEGERS, unary
-from tosa_spec.pseudocode import (
-    OVERFLOW,
-    Value,
-    bit_length,
-    elementwise,
-    fit,
-    saturate,
-    zero_extend,
-)
+from tosa_spec.pseudocode import OVERFLOW, Value, bit_length, elementwise, fit, saturate, zero_extend
 
 
 @unary(section="2.6.1", types=INT32_AND_FLOATS, accuracy=Ulps(0, table=True))

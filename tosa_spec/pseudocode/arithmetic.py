@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
-import xarray as xr
 
+from tosa_spec import lazy_xarray as xr
 from tosa_spec.numerics import INT32, Type
 from tosa_spec.pseudocode.broadcasting import elementwise
 from tosa_spec.pseudocode.rules import Rule, require

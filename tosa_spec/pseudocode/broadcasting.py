@@ -29,7 +29,7 @@ def elementwise(function: Callable[..., Value]) -> Callable[..., Value]:
 
 def stretched(value: Value, sizes: Mapping[Hashable, int]) -> Value:
     """Along a dimension of size 1, every position reads the tensor's one element."""
-    if not isinstance(value, Tensor):
+    if not hasattr(value, "dims"):
         return value
     positions = {dim: [0] * sizes[dim] for dim, size in value.sizes.items() if size == 1}
     return value.isel(positions).transpose(*[dim for dim in sizes if dim in value.dims])

@@ -1,8 +1,8 @@
 """The discrete Fourier transform over two dimensions."""
 
 import numpy as np
-import xarray as xr
 
+from tosa_spec import lazy_xarray as xr
 from tosa_spec.numerics import Array
 from tosa_spec.pseudocode.arithmetic import where
 from tosa_spec.pseudocode.broadcasting import elementwise
@@ -22,7 +22,7 @@ def rotated(real: Value, imag: Value | None, y_turns: Value, x_turns: Value, sig
     return real * cos - imag * sin, imag * cos + real * sin
 
 
-def dft(real: Tensor, imag: Tensor | None, over: tuple[str, str], sign: int) -> tuple[Tensor, Tensor]:
+def dft(real: Tensor, imag: "Tensor | None", over: tuple[str, str], sign: int) -> tuple[Tensor, Tensor]:
     """The real and imaginary parts of the sum of input * exp(sign * 2πi * (iy * oy / H + ix * ox / W)).
 
     With no imaginary input, the upper half of the last dimension would mirror the lower, and is left out.

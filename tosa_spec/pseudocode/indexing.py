@@ -3,8 +3,8 @@
 from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
-import xarray as xr
 
+from tosa_spec import lazy_xarray as xr
 from tosa_spec.numerics import Array, Type
 from tosa_spec.pseudocode.layouts import Layout
 from tosa_spec.pseudocode.tensors import Shape, Tensor, named

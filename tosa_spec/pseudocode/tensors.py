@@ -5,11 +5,11 @@ from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
-import xarray as xr
 
+from tosa_spec import lazy_xarray as xr
 from tosa_spec.numerics import Array, Type
 
-Tensor: TypeAlias = xr.DataArray
+Tensor: TypeAlias = "xr.DataArray"
 Shape: TypeAlias = tuple[int, ...]
 Dims: TypeAlias = tuple[Hashable, ...]
 
@@ -37,7 +37,7 @@ def numbered(data: Array, type: Type | None = None) -> Tensor:
 
 def exact(value: Any) -> Value:
     """The same numbers as Python's own integers, which have no width, or as float64. Rank 0 gives a plain number."""
-    if not isinstance(value, np.ndarray | np.generic | xr.DataArray | xr.Variable):
+    if not hasattr(value, "__array__"):
         return np.float64(value) if isinstance(value, float) else value
     is_integer = value.dtype.kind in "iuO" or value.dtype.name == "int4"
     numbers = np.asarray(value).astype(object if is_integer else bool if value.dtype == bool else np.float64)

@@ -68,7 +68,7 @@ def evaluate(
 
     observer = observe if bounds or dump else None
     result = graph.run(inputs, target, limits, observer=observer, how=_Precise if precise else Run)
-    outputs = {name: output.values for name, output in result.outputs.items()}
+    outputs = dict(result.arrays)
     if precise:
         outputs |= {
             name: outputs[name].astype(np.float64) for name in outputs if graph.main.tensors[name].type.is_float

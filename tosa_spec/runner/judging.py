@@ -127,7 +127,7 @@ class Trial:
 
     @property
     def _own_outputs(self) -> dict[str, Array]:
-        return {name: output.values for name, output in self.result.outputs.items()}
+        return dict(self.result.arrays)
 
     def _as_expected(self, outputs: Mapping[str, Array]) -> bool:
         return all(_identical(outputs[name], expected) for name, expected in self.expected.items())

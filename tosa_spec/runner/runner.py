@@ -101,7 +101,7 @@ class Runner:
     def _own(self, trial: Trial, outcome: Outcome) -> Outcome:
         result = trial.result
         if result.verdict == Verdict.VALID:
-            self._keep(trial, outcome, {name: output.values for name, output in result.outputs.items()})
+            self._keep(trial, outcome, dict(result.arrays))
         findings = [finding.as_json() for finding in result.findings]
         return replace(outcome, verdict=result.verdict.value, findings=findings, failure=trial.own_failure())
 

@@ -72,7 +72,7 @@ class Vector:
     @property
     def expected(self) -> dict[str, Array]:
         """The outputs by name, or none unless the vector is valid. Other floats may be as good: see `check`."""
-        return {name: output.data for name, output in self.result.outputs.items()}
+        return dict(self.result.arrays)
 
     def holds_for(self, target: Target) -> bool:
         """Whether the checks that need no data find the same for a target as they do for the vector's own."""

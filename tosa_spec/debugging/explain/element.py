@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
 from tosa_spec import pseudocode
 from tosa_spec.debugging.explain.explanation import Read, Terms
@@ -101,7 +102,7 @@ class Follower:
         narrowed = {argument: self._narrowed(self._labelled(argument)) for argument in self._operands}
         result = self._watched(self.call.operator.function)(**self.arguments | narrowed)
         result = result[self.output] if isinstance(result, tuple) else result
-        if isinstance(result, Tensor):
+        if isinstance(result, xr.DataArray):
             self._reads(result)
             return pseudocode.exact(result.squeeze())
         return result
@@ -124,19 +125,19 @@ class Follower:
     def _helper(self, function: Any, *arguments: Any, **keywords: Any) -> Any:
         """Note a helper's named tensors, such as RESIZE's neighbours."""
         result = function(*arguments, **keywords)
-        if hasattr(result, "_asdict") and all(isinstance(each, Tensor) for each in result):
+        if hasattr(result, "_asdict") and all(isinstance(each, xr.DataArray) for each in result):
             self.recorder.call([(name, each.item()) for name, each in result._asdict().items()])
         return result
 
     def _elementwise(self, function: Any, *arguments: Any, **keywords: Any) -> Any:
         given = inspect.signature(function).bind(*arguments, **keywords).arguments
         first = next(iter(given.values()))
-        if not (isinstance(first, Tensor) and self._index.keys() >= set(first.dims)):
+        if not (isinstance(first, xr.DataArray) and self._index.keys() >= set(first.dims)):
             return function(*arguments, **keywords)  # on the way to the element, and not yet at it
         return plain(self.recorder.run(function, **{name: self._number(name, x) for name, x in given.items()}))
 
     def _number(self, name: str, value: Any) -> Any:
-        if not isinstance(value, Tensor):
+        if not isinstance(value, xr.DataArray):
             return Number(self.recorder, value) if type(value) in (int, float) else value
         if not self._index.keys() >= set(value.dims):
             entry = partial(self._entry, value)
