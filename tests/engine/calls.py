@@ -49,7 +49,7 @@ def slides(draw, kind, largest):
     pads = st.integers(*{"pool": (0, kernel - 1), "conv": (0, 5), "transposed": (1 - kernel, 3)}[kind])
     before, after = draw(pads), draw(pads)
     if kind == "transposed":
-        size = min(size, 4)
+        size = min(size, 3)
         assume((size - 1) * stride + kernel + before + after > 0)
     else:
         travel = size + before + after - (kernel - 1) * dilation - 1

@@ -4,13 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-import numpy as np
-
-from tosa_spec import pseudocode
 from tosa_spec.engine.integers import extremes
 from tosa_spec.numerics import Array, Type
 from tosa_spec.pseudocode import Violation
-from tosa_spec.pseudocode.tensors import Dims, element, named
+from tosa_spec.pseudocode.tensors import Dims, element
 
 
 def position_of(violation: Violation) -> tuple[int, ...]:
@@ -34,9 +31,3 @@ def within(dims: Dims, block: Sequence[slice]) -> Iterator[None]:
 def fits(values: Array, type: Type) -> bool:
     low, high = extremes(values)
     return type.minimum <= low and high <= type.maximum
-
-
-def require_running_totals(terms: Array, acc_t: Type) -> None:
-    """Those of one sum."""
-    if not fits(np.cumsum(terms, dtype=np.int64), acc_t):
-        pseudocode.total(named(["line"], terms.astype(np.int64).ravel()), "line", acc_t)

@@ -1,25 +1,11 @@
 """The operators of TOSA 1.0.2, each under its name in lower case."""
 
 from tosa_spec.declaration import Operator, Trait
+
+# isort: off
 from tosa_spec.ops import (
-    activation,
-    binary_arithmetic,
-    binary_bits,
-    comparison,
-    control_flow,
-    convolution,
-    custom_operators,
-    data_layout,
-    data_nodes,
-    image,
-    pooling,
-    reduction,
-    rescaling,
-    scatter_gather,
-    state,
-    tensor_operators,
-    type_conversion,
-    unary,
+    activation, binary_arithmetic, binary_bits, comparison, control_flow, convolution, custom_operators, data_layout,
+    data_nodes, image, pooling, reduction, rescaling, scatter_gather, state, tensor_operators, type_conversion, unary,
 )  # fmt: skip
 
 _MODULES = (

@@ -6,8 +6,12 @@ from math import prod
 
 import numpy as np
 
-from tosa_spec.numerics import Array
-from tosa_spec.pseudocode import Slide
+from tosa_spec.engine import thresholds
+from tosa_spec.engine.blocks import blocks
+from tosa_spec.engine.deadline import check_time
+from tosa_spec.numerics import FP64, Array
+from tosa_spec.pseudocode import Slide, dot
+from tosa_spec.pseudocode.tensors import named, numbered_dims
 
 
 def contract_depthwise(patches: Array, filters: Array) -> Array:
@@ -27,6 +31,25 @@ def contract_each_channel(patches: Array, filters: Array) -> Array:
     sums = np.empty((values.shape[1], channels, filters.shape[-1] // channels), values.dtype)
     np.matmul(values, filters.reshape(taps, channels, -1).swapaxes(0, 1), out=sums.swapaxes(0, 1))
     return sums
+
+
+def leave_out_padding(sums: Array, patches: Array, present: Array, filters: Array, depthwise: bool) -> None:
+    """Zero times infinity is NaN, so the definition takes again each sum in which padding may have met one."""
+    padded = np.argwhere(~present.reshape(*sums.shape[:-1], -1).all(-1))
+    channels = np.flatnonzero(~np.isfinite(filters).reshape(-1, sums.shape[-1]).all(0))
+    if not (padded.size and channels.size):
+        return
+    taps = numbered_dims(sums.ndim - 2)
+    over = taps if depthwise else (*taps, "IC")
+    right = named((*over, "OC"), filters[..., channels])
+    for (rows,) in blocks(padded.shape[:1], thresholds.DEFINED_TERMS // right.size):
+        check_time()
+        at = tuple(padded[rows].T)
+        left = (
+            named(("row", *over, "OC"), patches[at][..., channels]) if depthwise else named(("row", *over), patches[at])
+        )
+        left.coords["present"] = ("row", *taps), present[at]
+        sums[*[each[:, None] for each in at], channels] = dot(left, right, over, FP64)
 
 
 def lay_footprints(values: Array, filters: Array, slides: Sequence[Slide]) -> Array:

@@ -10,9 +10,14 @@ import numpy as np
 from tosa_spec import pseudocode
 from tosa_spec.engine import thresholds
 from tosa_spec.engine.blocks import blocks
-from tosa_spec.engine.deadline import Pace, check_time
-from tosa_spec.engine.dot.contraction import contract_depthwise, contract_each_channel, lay_footprints
-from tosa_spec.engine.dot.overflow import require_sums
+from tosa_spec.engine.deadline import Pace
+from tosa_spec.engine.dot.contraction import (
+    contract_depthwise,
+    contract_each_channel,
+    lay_footprints,
+    leave_out_padding,
+)
+from tosa_spec.engine.dot.overflow import require_windows
 from tosa_spec.engine.dot.tiles import Centred, Tile, Windows
 from tosa_spec.engine.dot.weights import Weights
 from tosa_spec.engine.findings import fits, position_of, within
@@ -20,7 +25,6 @@ from tosa_spec.engine.tensors import MAY_KEEP, Deferred, Memo, Tensor
 from tosa_spec.numerics import Array, Type, convert_into
 from tosa_spec.pseudocode import Violation
 from tosa_spec.pseudocode.sums import BIAS_OVERFLOW
-from tosa_spec.pseudocode.tensors import named
 
 
 @dataclass(slots=True)
@@ -68,19 +72,15 @@ class _Group:
             rows = inf if "tiles" in memo else prod(self.windows.output_shape)
             self.weights = Weights(whole.filters, matrix, self.source.magnitude, self.acc_t, rows, not self.depthwise)
             # Many graphs run once, and fresh memory costs more than the conversion, so wait for a second run.
-            if (
-                "tiles" in memo
-                and MAY_KEEP in memo
-                and memo[MAY_KEEP](whole.filters.tensor.data, self.weights.values.nbytes)
-            ):
+            may_keep = memo.get(MAY_KEEP) if "tiles" in memo else None
+            if may_keep and may_keep(whole.filters.tensor.data, self.weights.values.nbytes):
                 memo["weights"] = self.weights
         self.filters = self.weights.values.reshape(filters.shape)
         bias = np.zeros(1, type.dtype) if whole.bias is None else whole.bias
         bias = bias if bias.size == 1 else bias[channels]
         self.bias = bias.astype(np.float64) if type.is_float else bias
-        self.risky = (
-            not type.is_float and self.weights.bound + max(-int(bias.min()), int(bias.max())) > self.out_t.maximum
-        )
+        largest = 0 if type.is_float else self.weights.bound + max(-int(bias.min()), int(bias.max()))
+        self.risky = largest > self.out_t.maximum
 
     def fill(self, output: Array) -> Iterator[Violation]:
         output, slides, transposed = output[..., self.channels], self.windows.slides, self.windows.transposed
@@ -150,40 +150,18 @@ class _Group:
         if multiplier > 1:
             values = values.repeat(multiplier, axis=-1)
         patches = tile.windows(values)
+        if weights.may_overflow:
+            require_windows(patches, filters, self.depthwise, self.acc_t)
         if self.depthwise:
-            if weights.may_overflow:
-                magnitudes = contract_depthwise(abs(patches), abs(filters)).reshape(*tile.counts, -1)
-                require_sums(magnitudes, lambda *at: patches[*at[:-1], ..., at[-1]] * filters[..., at[-1]], self.acc_t)
             sums = contract_depthwise(patches, filters)
         else:
             matrix = filters.reshape(-1, channels)
-            rows = patches.reshape(-1, len(matrix))
-            if weights.may_overflow:
-                magnitudes = (abs(rows) @ abs(matrix)).reshape(*tile.counts, -1)
-                require_sums(magnitudes, lambda *at: patches[at[:-1]] * filters[..., at[-1]], self.acc_t)
-            sums = (
-                weights.product(rows) if matrix.shape == weights.values.shape else weights.partial_product(rows, matrix)
-            )
-        return sums if weights.finite else self._without_padding(sums.reshape(*tile.counts, -1), tile, patches, filters)
-
-    def _without_padding(self, sums: Array, tile: Tile, patches: Array, filters: Array) -> Array:
-        """Zero times infinity is NaN, so the definition takes the sums in which padding met such a weight."""
-        present = tile.windows(tile.read(np.broadcast_to(True, (*self.source.tensor.shape[:-1], 1)), False))[..., 0]
-        padded = np.argwhere(~present.reshape(*tile.counts, -1).all(-1))
-        channels = np.flatnonzero(~np.isfinite(filters).reshape(-1, sums.shape[-1]).all(0))
-        taps = self.windows.tap_dims
-        over = taps if self.depthwise else (*taps, "IC")
-        for (rows,) in (
-            blocks((len(padded),), thresholds.DEFINED_TERMS // filters.size) if padded.size and channels.size else ()
-        ):
-            check_time()
-            at = tuple(padded[rows].T)
-            left = named(("row", *taps, "OC" if self.depthwise else "IC"), patches[at])
-            left = left.assign_coords(present=named(("row", *taps), present[at])).isel(
-                OC=channels, missing_dims="ignore"
-            )
-            right = named((*over, "OC"), filters[..., channels])
-            sums[*[each[:, None] for each in at], channels] = pseudocode.dot(left, right, over, self.acc_t)
+            rows, whole = patches.reshape(-1, len(matrix)), matrix.shape == weights.values.shape
+            sums = weights.product(rows) if whole else weights.partial_product(rows, matrix)
+        if not weights.finite:
+            sums = sums.reshape(*tile.counts, channels)
+            present = tile.read(np.broadcast_to(True, (*data.shape[:-1], 1)), False)
+            leave_out_padding(sums, patches, tile.windows(present)[..., 0], filters, self.depthwise)
         return sums
 
 

@@ -13,12 +13,12 @@ from tosa_spec.engine import thresholds
 from tosa_spec.engine.blocks import blocks
 from tosa_spec.engine.deadline import Pace
 from tosa_spec.engine.dot.convolution import Convolution
-from tosa_spec.engine.dot.overflow import require_sums
+from tosa_spec.engine.dot.overflow import require_products
 from tosa_spec.engine.dot.tiles import Centred, Windows
 from tosa_spec.engine.dot.weights import Weights
 from tosa_spec.engine.findings import position_of, within
 from tosa_spec.engine.tensors import Deferred, Memo, Tensor
-from tosa_spec.numerics import Array, Type, convert_into
+from tosa_spec.numerics import Type, convert_into
 from tosa_spec.pseudocode import Violation
 
 
@@ -49,13 +49,10 @@ class MatrixProduct(Deferred):
 
     def store(self, type: Type, memo: Memo | None = None) -> Tensor:
         left, right = self.left, self.right
-        stack, row, column = dims = tuple(
-            dict.fromkeys(x for x in left.tensor.dims + right.tensor.dims if x != self.inner)
-        )
-        a, b = (
-            left.tensor.transpose(stack, row, self.inner).data,
-            right.tensor.transpose(stack, self.inner, column).data,
-        )
+        dims = tuple([dim for dim in dict.fromkeys(left.tensor.dims + right.tensor.dims) if dim != self.inner])
+        stack, row, column = dims
+        a = left.tensor.transpose(stack, row, self.inner).data
+        b = right.tensor.transpose(stack, self.inner, column).data
         output = np.empty((*a.shape[:2], b.shape[-1]), type.dtype)
         batches, terms, columns = b.shape
         pace, violations = Pace(output.size), []
@@ -67,7 +64,7 @@ class MatrixProduct(Deferred):
                 if weights.may_overflow:
                     try:
                         with within(dims, (batch, rows, part)):
-                            self._require_sums(values, weights.values)
+                            require_products(values, weights.values, self.acc_t)
                     except Violation as violation:  # a later block may hold an earlier element
                         violations.append(violation)
                 sums = weights.product(values)
@@ -76,6 +73,3 @@ class MatrixProduct(Deferred):
         if violations:
             raise min(violations, key=position_of)
         return Tensor(dims, output, type)
-
-    def _require_sums(self, a: Array, b: Array) -> None:
-        require_sums(abs(a) @ abs(b), lambda n, row, column: a[n, row] * b[n, :, column], self.acc_t)
