@@ -47,7 +47,7 @@ fuzz: $(VENV)/.has-test
 
 # After a change that is meant to alter a test vector or its results.
 digests: $(VENV)/.has-test
-	$(BIN)/python -m tosa_spec.vectors.digests
+	$(BIN)/python -c "from tosa_spec.vectors.digests import record; record()"
 
 # Pins are kept where they still fit. `make lock LOCK_FLAGS=--upgrade` moves them all.
 lock: $(VENV)/.has-pip

@@ -11,4 +11,4 @@ else:
             raise AttributeError(name)
         import xarray
 
-        return getattr(xarray, name)
+        return globals().setdefault(name, getattr(xarray, name))

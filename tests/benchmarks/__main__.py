@@ -69,7 +69,7 @@ def start_up(race, _):
     race.enter(*growth.layer("int8", 4, 4))
     timers = {
         "`tosa-spec --help`": partial(our_command, "--help"),
-        "`python -c 'import xarray'`": partial(command_seconds, sys.executable, "-c", "import xarray"),
+        "`python -c 'import numpy'`": partial(command_seconds, sys.executable, "-c", "import numpy"),
         "`tosa-spec run` on a tiny int8 graph": race.command,
     }
     for name, time in zip(timers, medians(list(timers.values()), 7), strict=True):

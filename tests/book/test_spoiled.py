@@ -46,7 +46,7 @@ def test_one_wrong_bit_fails_the_last_cell(name, monkeypatch):
     [
         ("add", "ops/binary_arithmetic.py", "input1 + input2", "input1 - input2", "the engine"),
         ("conv2d", "pseudocode/windows.py", "+ tap * slide.dilation", "+ tap", "the definitions"),
-        ("conv2d", "pseudocode/sums.py", "acc + term", "acc - term", "the engine"),  # which asks it of overflow
+        ("conv2d", "pseudocode/sums.py", "acc + term", "acc - term", "the definitions"),
         ("conv2d", "engine/dot/convolution.py", "sums += bias", "sums -= bias", "the engine"),
     ],
 )

@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -105,6 +106,22 @@ def test_a_convolution_lists_its_products_and_leaves_out_padding():
     explanation = tosa.explain(one("conv2d", x, weight, np.int32([1000]), 1, pad=(0, 0, 1, 1)), [], "y")
     (terms,) = [dict(step.columns) for step in explanation.steps if isinstance(step, Terms)]
     assert (terms["product"].tolist(), terms["so far"].tolist(), explanation.value) == ([8, 18], [8, 26], 1026)
+
+
+@pytest.mark.parametrize(
+    ("operator", "inputs", "attributes"),
+    [
+        ("conv2d", [(1, 1000, 1000, 8), (1, 3, 3, 8)], {"bias": [0], "input_zp": -128}),
+        ("avg_pool2d", [(1, 1, 1, 1)], {"kernel": (8192, 8192), "pad": (8191, 0, 8191, 0)}),
+    ],
+)
+def test_one_element_costs_less_than_a_large_image_or_kernel(operator, inputs, attributes):
+    trace = tosa.trace(one(operator, *[np.ones(shape, np.int8) for shape in inputs], **attributes))
+    tosa.explain(GEOMETRIES["dilated"], [], "y")  # so that no import is counted
+    tracemalloc.start()
+    value, peak = trace.explain("y").value, tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert value == trace["y"].data.flat[0] and peak < 4_000_000
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,13 @@ def test_commands_and_their_workers(network, tmp_path):
         assert tosa.vectors.run_tests(tmp_path, jobs=2).passed
 
 
+def test_an_input_counts_even_if_few_of_its_elements_are_read():
+    b, x = tosa.Builder(), np.zeros((1, 2048, 2048, 1), np.int8)
+    graph = b.build(b.conv2d(x, [[[[1]]]], [0], stride=(2047, 2047)))
+    with tosa.plain(), pytest.raises(tosa.Refusal, match="4,194,304 terms"):
+        graph.run([], limits=tosa.Limits(memory=64 << 20))
+
+
 def test_too_many_terms_are_refused_before_any_is_computed():
     b = tosa.Builder()
     x = b.input("x", "int8", (1, 1000, 1000))

@@ -103,6 +103,20 @@ def test_transposing_an_operand_changes_nothing(name):
             np.testing.assert_array_equal(found.transpose(*expected.dims), expected)
 
 
+def test_labels_pair_nothing_and_drop_nothing():
+    a, b = (xr.DataArray([1, 2], coords={"x": labels}) for labels in ([0, 1], [1, 2]))
+    assert p.dot(a, b, ["x"], INT32).item() == 5
+
+
+def test_a_fold_of_one_line_is_exact():
+    assert p.reduce(np.multiply, xr.DataArray(np.int32([HIGH] * 3), dims="B"), "B").item() == HIGH**3
+
+
+def test_exact_integers_serve_as_positions_and_can_be_rounded():
+    assert p.pick(xr.DataArray([5, 6], dims="B"), B=p.clip(p.index("O", 3), 0, 1)).values.tolist() == [5, 6, 6]
+    assert p.round_to_float(np.int32([257, 259]), TYPES["bf16"]).tolist() == [256, 260]
+
+
 def test_a_bare_variable_serves_as_a_tensor():
     x, w = on("N IH IW IC"), on("OC KH KW IC")
     np.testing.assert_array_equal(convolved(x.variable, w.variable), convolved(x, w))

@@ -9,8 +9,10 @@ import pytest
 
 import tosa_spec as tosa
 from tosa_spec import vectors
+from tosa_spec.declaration import Trait
 from tosa_spec.files import dumps
-from tosa_spec.ops import OPERATORS
+from tosa_spec.ops import OPERATORS, names_with
+from tosa_spec.pseudocode import OVERFLOW
 from tosa_spec.vectors import suite
 from tosa_spec.vectors.breaking.probe import BREAKERS
 from tosa_spec.vectors.breaking.reasons import NO_VECTOR, NOT_ALONE
@@ -63,6 +65,13 @@ def test_a_rule_without_a_recipe_has_an_example_only_if_a_search_finds_one(monke
     monkeypatch.delitem(BREAKERS, "duplicate-index")
     monkeypatch.setattr(suite, "_default", suite._default.__wrapped__)
     assert broken(vectors.example("pow.zero-base").vector.result) == {"pow.zero-base"}
+    monkeypatch.delitem(BREAKERS, "add.overflow")
+    outside, inside = (
+        sum(x.item() for x in each.inputs.values())
+        for each in vectors.generate("add")
+        if each.rule == OVERFLOW.of("add")
+    )
+    assert outside < -(2**31) <= inside <= outside + 2
     example = vectors.example("scatter.duplicate-index")
     assert (example.vector, example.reason) == (None, None)
 
@@ -79,7 +88,7 @@ def test_every_type_row_has_a_valid_vector(name):
     for vector in generated(name):
         if vector.verdict == "valid":
             plan = vector.graph.plan()
-            found |= {step.call.row for step in (*plan.steps, *plan.constant_steps) if step.node.op == name}
+            found |= {step.use.row for step in (*plan.steps, *plan.constant_steps) if step.node.op == name}
     assert [row.types for row in OPERATORS[name].rows if row not in found] == []
 
 
@@ -178,7 +187,7 @@ def test_every_float_dot_product_has_the_six_data_sets():
 
 def test_large_vectors_are_valid_and_of_about_the_size_asked_for():
     large = vectors.generate(kinds="large", size=6000)
-    assert len({vector.operator for vector in large}) == 68  # all but control flow, variables, CUSTOM and CONST_SHAPE
+    assert OPERATORS.keys() - {vector.operator for vector in large} == {"CONST_SHAPE", *names_with(Trait.OPAQUE)}
     for vector in map(replace, large):
         assert vector.result.verdict == "valid", vector
         first = next(iter(vector.graph.main.tensors.values()))

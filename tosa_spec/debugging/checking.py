@@ -90,7 +90,7 @@ def check(graph: Graph, target: Target = DEFAULT_TARGET, limits: Limits = DEFAUL
     steps = {id(step.node): step for plan in plans for step in (*plan.steps, *plan.constant_steps)}.values()
     # A constant is named only if no operator has the same need.
     ordered = sorted(steps, key=lambda step: step.node.op in CONSTANTS)
-    demands = [(step.node, ways, why) for step in ordered if step.call for ways, why in _demands(step.call)]
+    demands = [(step.node, ways, why) for step in ordered if step.use for ways, why in _demands(step.use)]
     smallest = _smallest({ways for _, ways, _ in demands})
     features = frozenset.intersection(*smallest) if smallest else frozenset()
 
@@ -112,7 +112,7 @@ def check(graph: Graph, target: Target = DEFAULT_TARGET, limits: Limits = DEFAUL
         level,
         needs,
         [name for name in graph.main.inputs if name in tensors and -1 in tensors[name].shape],
-        all(step.call for step in steps),
+        all(step.use for step in steps),
     )
 
 

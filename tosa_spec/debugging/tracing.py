@@ -113,7 +113,7 @@ class Trace(Page, Mapping[str, xr.DataArray]):
         if step is None:
             raise Refusal(f"the run has no tensor named {name!r}{self._suggestion(name)}")
         inputs: list[Any] = [values.get(name) for name in step.node.inputs]
-        call = plan.rechecked(step, step.call, inputs) if step.call and step.late else step.call
+        call = plan.rechecked(step, step.use, inputs) if step.use and step.late else step.use
         own = [finding for finding in self.result.findings if finding.node == step.node.name]
         # Only plain arithmetic on inputs that exist can be followed up to a REQUIRE.
         if call is None or call.findings or step.sub_graphs or not inputs or any(data is None for data in inputs):

@@ -74,10 +74,9 @@ class CheckedCall:
 
     @property
     def terms(self) -> int:
-        """How many the definition works through: the products of a dot product, or else the elements of a tensor."""
-        if self.operator.terms:
-            return int(self._call(self.operator.terms, []))
-        return max([Layout(x.type, x.shape).size for x in (*self.inputs, *(self.outputs or ()))], default=0)
+        """How many the definition works through: the products of a sum, or the elements of its largest tensor."""
+        sizes = [Layout(x.type, x.shape).size for x in (*self.inputs, *(self.outputs or ()))]
+        return max([self._call(self.operator.terms, []) or 0, *sizes])
 
     def arguments(self, inputs: Sequence[Array], how: Evaluator, **overrides: Any) -> dict[str, Any]:
         """What the operator's function is called with."""

@@ -33,8 +33,8 @@ evaluator = ContextVar("evaluator", default=ENGINE)
 def plain(enabled: bool = True) -> Iterator[None]:
     """Within `with tosa.plain():`, operators are evaluated by their definitions alone, in xarray.
 
-    The verdicts and findings are the same, and so are the results, but for the order of a float sum. It is hundreds of
-    times slower. `plain(False)` goes back to the engine.
+    The verdicts and findings are the same, and so are the results, but for float64's own rounding. It is far
+    slower. `plain(False)` goes back to the engine.
     """
     token = evaluator.set(PLAIN if enabled else ENGINE)
     try:

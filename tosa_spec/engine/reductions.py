@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from tosa_spec import pseudocode
 from tosa_spec.engine import thresholds
 from tosa_spec.engine.blocks import blocks
 from tosa_spec.engine.elementwise.symbols import SKIP_NAN, quiet
-from tosa_spec.engine.findings import fits, within
+from tosa_spec.engine.findings import require_fit, within
 from tosa_spec.engine.tensors import Deferred, Tensor, stored
 from tosa_spec.numerics import BOOL, Array, Type, widen
 from tosa_spec.pseudocode.sums import PARTIAL_SUM
@@ -43,9 +42,8 @@ def _require_running_totals(tensor: Tensor, axis: int, acc_t: Type) -> None:
     for block in blocks(data.shape, thresholds.FOLD_BLOCK):
         start = reached[(*block[:axis], slice(None), *block[axis + 1 :])]
         totals = start + data[block].cumsum(axis, dtype=np.int64)
-        if not fits(totals, acc_t):
-            with within(tensor.dims, block):
-                pseudocode.fit(totals, acc_t, PARTIAL_SUM)
+        with within(tensor.dims, block):
+            require_fit(totals, acc_t, PARTIAL_SUM)
         start[...] = totals.take([-1], axis)
 
 

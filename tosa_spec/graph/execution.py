@@ -99,7 +99,7 @@ class Run:
     def _step(
         self, plan: Plan, step: Step, inputs: list[Any], variables: Variables, findings: list[Finding]
     ) -> list[Array] | None:
-        node, call, found = step.node, step.call, step.findings
+        node, call, found = step.node, step.use, step.findings
         if call is not None and step.late:
             call = plan.rechecked(step, call, inputs)
             found = [at(node, finding) for finding in call.findings]
@@ -126,6 +126,8 @@ class Run:
             return None
         except _Blocked:
             return None
+        if evaluator.get() is PLAIN:
+            check_time()  # the definitions never look at the clock
         if self.observer:
             self.observer(Computed(node, call, inputs, outputs, plan.depth))
         return outputs

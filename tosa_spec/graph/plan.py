@@ -28,7 +28,7 @@ MOST_SHAPES = 100  # for one sub-graph; it is checked anew for each, and nesting
 @dataclass(slots=True, eq=False)
 class Step:
     node: Node
-    call: CheckedCall | None  # None if the node is not an operator on declared tensors
+    use: CheckedCall | None  # of its operator; None if it is not an operator on declared tensors
     findings: list[Finding]
     late: list[int] = field(default_factory=list)  # the compile-time constants whose values arrive with the run
     sub_graphs: dict[str, Callable[[], "Plan"]] = field(default_factory=dict)  # by attribute
@@ -158,7 +158,7 @@ class Plan:
             # The inputs do not settle this output, so its -1 stands as it was declared.
             outputs = [layouts[name] for name in node.outputs]
             call = self._checked_call(node, operands, attributes, outputs)
-        step.call = call
+        step.use = call
         step.findings = [at(node, finding) for finding in call.findings]
         step.late = [
             index
@@ -201,7 +201,7 @@ class Plan:
         for step in self.steps:
             if (
                 not step.findings
-                and step.call
+                and step.use
                 and all(name in alive or name in self.constants for name in step.node.inputs)
             ):
                 made = {name: self._bytes(name) for name in step.node.outputs}

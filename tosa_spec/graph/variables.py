@@ -12,7 +12,7 @@ from tosa_spec.pseudocode import Finding, Layout, Variables, Violation
 
 def variable_findings(plans: Sequence[Plan]) -> Iterator[Finding]:
     """The REQUIREs that fail whatever has been written. Any block may hold a declaration, so those go first."""
-    steps = [(plan, step) for plan in plans for step in plan.steps if step.node.op in VARIABLES and step.call]
+    steps = [(plan, step) for plan in plans for step in plan.steps if step.node.op in VARIABLES and step.use]
     faulty = {step.node.attributes.get("name") for _, step in steps if step.findings}
     state = Variables()
     in_block = {plan: replace(state, declared_here=set()) for plan in plans}

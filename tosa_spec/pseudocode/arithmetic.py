@@ -26,6 +26,8 @@ def where(condition: Value, if_true: Value, if_false: Value) -> Value:
         return if_true if condition else if_false
     if type(if_true) is int and type(if_false) is int:
         if_true = np.array(if_true, object)  # or numpy would give both a width
+    if isinstance(condition, np.ndarray):
+        return np.where(condition, if_true, if_false)
     return xr.apply_ufunc(np.where, condition, if_true, if_false)
 
 
@@ -46,7 +48,7 @@ def apply_max(nan_mode: str) -> Combine:
     def maximum(a: Value, b: Value) -> Value:
         return where((a > b) | is_nan(a if nan_mode == "PROPAGATE" else b), a, b)
 
-    return elementwise(maximum)
+    return maximum
 
 
 def apply_min(nan_mode: str) -> Combine:
@@ -55,7 +57,7 @@ def apply_min(nan_mode: str) -> Combine:
     def minimum(a: Value, b: Value) -> Value:
         return where((a < b) | is_nan(a if nan_mode == "PROPAGATE" else b), a, b)
 
-    return elementwise(minimum)
+    return minimum
 
 
 def lookup(table: Tensor, index: Value) -> Value:

@@ -29,7 +29,7 @@ def span(start: int, size: int) -> slice:
 
 def pick(tensor: Tensor, **at: Tensor) -> Tensor:
     """Read a tensor at the given positions of some dimensions, which take the names of the positions' dimensions."""
-    return tensor.isel(at)
+    return tensor.isel({dim: positions.astype(int) for dim, positions in at.items()})
 
 
 def filled(layout: Layout, value: float, type: Type) -> Tensor:
@@ -54,13 +54,13 @@ def repeated(tensor: Tensor, times: Mapping[Hashable, int]) -> Tensor:
 
 def read_rows(values: Tensor, indices: Tensor) -> Tensor:
     """For each batch n and position w, the row values[n, indices[n, w]]."""
-    return values.isel(N=index("N", values.sizes["N"]), K=indices)
+    return pick(values, N=index("N", values.sizes["N"]), K=indices)
 
 
 def write_rows(values: Tensor, indices: Tensor, rows: Tensor) -> Tensor:
     """A copy of `values` in which, for each batch n and position w, row indices[n, w] is rows[n, w]."""
     written = values.copy()
-    written[{"N": index("N", values.sizes["N"]), "K": indices}] = rows
+    written[{"N": index("N", values.sizes["N"]), "K": indices.astype(int)}] = rows
     return written
 
 

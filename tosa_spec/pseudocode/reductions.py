@@ -15,7 +15,7 @@ from tosa_spec.pseudocode.windows import taps
 def accumulate(combine: Combine, tensor: Tensor, over: Hashable) -> Tensor:
     """The result so far at each position along a dimension: a, combine(a, b), combine(combine(a, b), c) and so on."""
     terms = exact(tensor).transpose(over, ...)
-    so_far = np.array(list(itertools.accumulate(terms.data, combine)), terms.dtype)
+    so_far = np.concatenate(list(itertools.accumulate(terms.data[:, np.newaxis], combine)))
     return named(terms.dims, so_far).transpose(*tensor.dims)
 
 

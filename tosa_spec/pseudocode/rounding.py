@@ -11,6 +11,7 @@ from tosa_spec.pseudocode.tensors import Value
 @elementwise
 def round_to_float(value: Value, type: Type) -> Value:
     """The nearest value of a float type, with ties to even. Past the largest it is infinite, or NaN in fp8e4m3."""
+    value = value.astype(np.float64) if hasattr(value, "astype") else value
     _, exponent = np.frexp(np.maximum(abs(value), type.normal_min))  # subnormals are spaced as the lowest normals are
     step = 2.0 ** (exponent - 1 - type.normal_frac)
     nearest = np.rint(value / step) * step
@@ -22,5 +23,5 @@ def stored(result: Value, type: Type) -> Array:
     """What an output holds. A float is rounded here, once. An integer already fits, and a copy keeps its bits."""
     data = np.asarray(result)
     if type.is_float and data.dtype != type.dtype:
-        data = np.asarray(round_to_float(data.astype(np.float64), type))
+        data = np.asarray(round_to_float(data, type))
     return data.astype(type.dtype, order="C", copy=False)

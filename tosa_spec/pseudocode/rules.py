@@ -142,7 +142,7 @@ def require(condition: Value, rule: Rule, /, **values: Value) -> None:
             report(Finding(rule, values))
     elif not condition.all():
         dims = getattr(condition, "dims", numbered_dims(condition.ndim))
-        position = tuple(np.argwhere(~np.asarray(condition))[0])
+        position = np.unravel_index(np.asarray(condition).argmin(), condition.shape)  # of the first that is false
         there = {name: _like(condition, value).item(*position) for name, value in values.items()}
         report(Finding(rule, there, {dim: at for dim, at in element(dims, position).items() if dim != TERM}))
 

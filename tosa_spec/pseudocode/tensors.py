@@ -39,12 +39,15 @@ def exact(value: Any) -> Value:
     """The same numbers as Python's own integers, which have no width, or as float64. Rank 0 gives a plain number."""
     if not hasattr(value, "__array__"):
         return np.float64(value) if isinstance(value, float) else value
-    is_integer = value.dtype.kind in "iuO" or value.dtype.name == "int4"
+    is_integer = value.dtype.kind in "iuO" or value.dtype.type.__name__ == "int4"
     numbers = np.asarray(value).astype(object if is_integer else bool if value.dtype == bool else np.float64)
     if numbers.ndim == 0:
         return numbers[()]
-    return xr.DataArray(value).copy(data=numbers).drop_attrs() if hasattr(value, "dims") else numbers
+    if not hasattr(value, "dims"):
+        return numbers
+    # Labels along a dimension go, since xarray would pair elements by them and drop the rest.
+    return xr.DataArray(value).copy(data=numbers).drop_attrs().drop_vars(value.dims, errors="ignore")
 
 
-def element(dims: Sequence[Hashable], position: Sequence[int]) -> dict[str, int]:
+def element(dims: Sequence[Hashable], position: Sequence[Any]) -> dict[str, int]:
     return {str(dim): int(index) for dim, index in zip(dims, position, strict=False)}

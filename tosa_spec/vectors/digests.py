@@ -1,6 +1,6 @@
 """A digest of each default vector, with its results, so that a change in either is noticed.
 
-`python -m tosa_spec.vectors.digests` writes them anew.
+`make digests` writes them anew.
 """
 
 import hashlib
@@ -117,5 +117,5 @@ def check(operator: str | Operator) -> None:
     print(f"Every vector for {owner} matches its verdict and digest, by the engine and by the definitions.")
 
 
-if __name__ == "__main__":
+def record() -> None:
     FILE.write_text(json.dumps({vector.name: digest(vector) for vector in generate()}, indent=0) + "\n")

@@ -84,7 +84,7 @@ class Vector:
         """The profiles, of which an implementation must have one, and the extensions, of which it must have all."""
         profiles, extensions = set(PROFILES), set[str]()
         for plan in self._built[0].plans(self.target):
-            for call in [step.call for step in (*plan.steps, *plan.constant_steps) if step.call]:
+            for call in [step.use for step in (*plan.steps, *plan.constant_steps) if step.use]:
                 needed = {
                     a.choices.get(call.attributes.get(name, ""))
                     for name, a in call.operator.attributes.items()

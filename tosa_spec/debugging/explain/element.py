@@ -39,6 +39,8 @@ class Follower:
         self.arguments = call.arguments(inputs, PLAIN)
         self._operands: dict[str, tuple[str, Tensor]] = {}  # each tensor argument, with its name in the graph
         self._zero_points: dict[str, float] = {}
+        self._pending = 0.0  # an image's zero point, until the image has been cropped
+        self._taps: dict[Hashable, Array] = {}  # those that meet the input
         for at, (name, argument) in enumerate(call.operator.inputs.items()):
             if argument.kind == "list":
                 given = enumerate(zip(names[at:], self.arguments[name], strict=True))
@@ -112,6 +114,8 @@ class Follower:
         watchers = {
             pseudocode.along: lambda dim, integers: self._narrowed(pseudocode.along(dim, integers)),
             pseudocode.less_zero_point: self._less_zero_point,
+            pseudocode.read_or_absent: self._read_or_absent,
+            pseudocode.dot: self._dot,
             pseudocode.accumulate: self._accumulate,
             pseudocode.rotated: self._rotated,
             pseudocode.fit: self._fit,
@@ -153,12 +157,29 @@ class Follower:
 
     def _less_zero_point(self, tensor: Tensor, zero_point: float) -> Value:
         self._zero_points |= {argument: zero_point for argument, _ in self._sources(tensor)}
+        if "IH" in tensor.dims:
+            self._pending = zero_point
+            return tensor
         return pseudocode.less_zero_point(tensor, zero_point)
+
+    def _read_or_absent(self, input: Tensor, dim: str, position: Tensor) -> Tensor:
+        """Crop the input to the window, and the kernel to the input, since either may be huge."""
+        _, tap = position.dims
+        (meeting,) = np.nonzero((position.data[0] >= 0) & (position.data[0] < input.sizes[dim]))
+        if absent := position.size - meeting.size:
+            self.recorder.note(f"of {counted(position.size, 'tap')}", absent, f"taps along {tap} that meet no input")
+        self._taps[tap] = meeting if meeting.size else np.array([0])
+        position = position.isel({tap: self._taps[tap]})
+        start, stop = position.data.min().clip(0, input.sizes[dim] - 1), position.data.max().clip(0) + 1
+        cropped, zero_point, self._pending = input.isel({dim: slice(start, stop)}), self._pending, 0
+        cropped = pseudocode.less_zero_point(cropped, zero_point) if zero_point else cropped
+        return pseudocode.read_or_absent(cropped, dim, position - start)
+
+    def _dot(self, left: Tensor, right: Tensor, **keywords: Any) -> Value:
+        return quoted(pseudocode.dot, self._watched)(left, right.isel(self._taps), **keywords)
 
     def _accumulate(self, combine: Combine, tensor: Tensor, over: Hashable) -> Tensor:
         so_far, present = pseudocode.accumulate(combine, tensor, over), _flat(tensor, "present")
-        if absent := int((~present).sum()):
-            self.recorder.note(f"of {counted(present.size, 'term')}", absent, "terms whose tap meets no input")
         reads = self._reads(tensor)
         products = {"product": tensor.data.ravel()[present]} if len(reads) > 1 else {}
         self._note_terms(combine.__name__, reads, products | {"so far": so_far.data.ravel()[present]})

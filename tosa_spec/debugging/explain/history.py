@@ -88,7 +88,7 @@ def explained(graph: Graph, history: Sequence[Record], output: int, element: Ele
         ]
         result.findings = [at(node, finding) for finding in owned]
     if run is not None and result.value is not None and not np.array_equal(run, result.value, equal_nan=True):
-        result.notes.append(f"A run takes the terms in another order, which TOSA allows, and gives {shown(run)}.")
+        result.notes.append(f"A run rounds its float64 steps differently, which TOSA allows, and gives {shown(run)}.")
     order = list(call.operator.inputs)
     result.reads.sort(key=lambda read: order.index(read.argument.split("[")[0].split()[0]))
     return result

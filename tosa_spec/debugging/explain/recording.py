@@ -118,8 +118,6 @@ class Recorder:
             return lambda table, index: self.note(f"table[{plain(index)}]", table.entry(plain(index)))
         if function is pseudocode.by_channel:
             return lambda parameter, input: parameter
-        if function is pseudocode.elementwise:
-            return lambda inner: inner  # which is recorded already, as part of the function that makes it
         return partial(self._primitive if function in _ONE_STEP else self._enter, function)
 
     def _condition(self, condition: Any, rule: Rule, /, **named: Any) -> None:

@@ -7,7 +7,6 @@ from math import inf, prod
 
 import numpy as np
 
-from tosa_spec import pseudocode
 from tosa_spec.engine import thresholds
 from tosa_spec.engine.blocks import blocks
 from tosa_spec.engine.deadline import Pace
@@ -20,7 +19,7 @@ from tosa_spec.engine.dot.contraction import (
 from tosa_spec.engine.dot.overflow import require_windows
 from tosa_spec.engine.dot.tiles import Centred, Tile, Windows
 from tosa_spec.engine.dot.weights import Weights
-from tosa_spec.engine.findings import fits, position_of, within
+from tosa_spec.engine.findings import position_of, require_fit, within
 from tosa_spec.engine.tensors import MAY_KEEP, Deferred, Memo, Tensor
 from tosa_spec.numerics import Array, Type, convert_into
 from tosa_spec.pseudocode import Violation
@@ -133,7 +132,8 @@ class _Group:
             convert_into(part, sums, self.type)
         elif self.risky:
             sums = sums.astype(np.int64) + self.bias
-            part[...] = sums if fits(sums, self.out_t) else pseudocode.fit(sums, self.out_t, BIAS_OVERFLOW)
+            require_fit(sums, self.out_t, BIAS_OVERFLOW)
+            part[...] = sums
         else:
             part[...] = sums
             _add_to_channels(part, self.bias)

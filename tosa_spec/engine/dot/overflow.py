@@ -6,11 +6,11 @@ import numpy as np
 
 from tosa_spec.engine.deadline import check_time
 from tosa_spec.engine.dot.contraction import contract_depthwise
-from tosa_spec.engine.findings import fits, placed
+from tosa_spec.engine.findings import placed, require_fit
 from tosa_spec.numerics import Array, Type
-from tosa_spec.pseudocode import Violation, total
-from tosa_spec.pseudocode.rules import TERM
-from tosa_spec.pseudocode.tensors import named, numbered_dims
+from tosa_spec.pseudocode import Violation
+from tosa_spec.pseudocode.sums import PARTIAL_SUM
+from tosa_spec.pseudocode.tensors import numbered_dims
 
 
 def require_products(a: Array, b: Array, acc_t: Type) -> None:
@@ -32,9 +32,7 @@ def _require(magnitudes: Array, terms_at: Callable[..., Array], acc_t: Type) -> 
     """`magnitudes` has, for each output, the sum of the magnitudes of its terms."""
     for position in np.argwhere(magnitudes > acc_t.maximum).tolist():
         check_time()
-        terms = terms_at(*position).astype(np.int64).ravel()
-        if not fits(terms.cumsum(), acc_t):
-            try:
-                total(named([TERM], terms), TERM, acc_t)
-            except Violation as violation:
-                raise placed(violation, numbered_dims(len(position)), position) from None
+        try:
+            require_fit(terms_at(*position).cumsum(dtype=np.int64), acc_t, PARTIAL_SUM)
+        except Violation as violation:
+            raise placed(violation, numbered_dims(len(position)), position) from None

@@ -16,6 +16,7 @@ from tosa_spec.engine.elementwise.symbols import (
     range_of,
     simplified,
 )
+from tosa_spec.engine.findings import require_within
 from tosa_spec.engine.integers import Range, dtype_holding
 from tosa_spec.engine.tensors import Tensor
 from tosa_spec.numerics import Type
@@ -36,7 +37,7 @@ def require_between(value: Value, low: Value, high: Value, rule: Rule) -> Value:
     in_doubt = least < sure_low or most > sure_high
     if not isinstance(value, Symbol):
         if in_doubt:
-            pseudocode.require_between(_defined(value), low, high, rule)
+            require_within(_defined(value), low, high, rule)
         return value
     if in_doubt:
         value.steps.append(Step(partial(_between, rule, sure_low, sure_high), (value, low, high), None))
@@ -126,7 +127,7 @@ def _holds(rule: Rule, names: tuple[str, ...], condition: Any, *values: Any) -> 
 
 def _between(rule: Rule, sure_low: int, sure_high: int, value: Any, low: Any, high: Any) -> None:
     if np.minimum.reduce(value, None) < sure_low or np.maximum.reduce(value, None) > sure_high:
-        _holds(rule, ("value", "minimum", "maximum"), (low <= value) & (value <= high), value, low, high)
+        require_within(value, low, high, rule)
 
 
 def _choose(condition: Any, if_true: Any, if_false: Any, out: Any) -> None:

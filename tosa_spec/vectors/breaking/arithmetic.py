@@ -5,6 +5,8 @@ from dataclasses import replace
 from math import inf, nan
 from typing import Any
 
+import numpy as np
+
 from tosa_spec.numerics import FP32, INT8, INT16, INT32, INT48
 from tosa_spec.pseudocode import Rule
 from tosa_spec.vectors.breaking.probe import Probe, breaks, inside, outside
@@ -16,15 +18,21 @@ LOW, HIGH = INT32.minimum, INT32.maximum
 
 
 def searched(rule: Rule, plainest: Case) -> Iterator[Probe]:
-    """For a rule that has no recipe: the first of its types' extremes with which an elementwise operator breaks it."""
-    operator = plainest.operator
-    for case in [replace(plainest, row=row) for row in operator.rows if operator.is_elementwise]:
-        columns = {name: extremes(case.type_of(name)) for name in tensor_inputs(case)}
-        columns = dict(zip(columns, tuples(*columns.values()), strict=True))
-        for at, broken in offences(case, *columns.values()):
-            if broken == rule:
-                yield outside(case.but(**{name: column[[at]] for name, column in columns.items()}))
-                return
+    """For an elementwise operator's rule that has no recipe: two of its types' extremes, closed in on the limit."""
+    for case in [replace(plainest, row=row) for row in plainest.operator.rows if plainest.operator.is_elementwise]:
+        names = tensor_inputs(case)
+        elements = np.stack(tuples(*[extremes(case.type_of(name)) for name in names]), axis=1)
+        broken = dict(offences(case, *elements.T))
+        if rule in broken.values():
+            illegal = elements[min(at for at in broken if broken[at] == rule)]
+            legal = np.delete(elements, list(broken), axis=0)[0]
+            for _ in range(case.type.bits):
+                middle = (legal + illegal) / 2 if case.type.is_float else (legal + illegal) // 2
+                found = dict(offences(case, *middle[:, None])).get(0)
+                legal, illegal = middle if found is None else legal, middle if found == rule else illegal
+            for probe, element in ((outside, illegal), (inside, legal)):
+                yield probe(case.but(**dict(zip(names, element[:, None], strict=True))))
+            return
 
 
 def _elements(rule: str, illegal: dict[str, tuple[float, ...]], *legal: tuple[float, ...], **settings: Any) -> None:
