@@ -11,7 +11,7 @@ import xarray as xr
 
 from tosa_spec.debugging.explain.explanation import Explanation
 from tosa_spec.debugging.explain.history import Element, Record, explained, position, value_at
-from tosa_spec.debugging.explain.recording import plain
+from tosa_spec.debugging.explain.recording import bare
 from tosa_spec.debugging.presentation import Page, Part, Table, abridged, finding_lines, shown
 from tosa_spec.declaration.direct_calls import data_array
 from tosa_spec.graph import DEFAULT_LIMITS, Computed, Graph, Limits, Result
@@ -138,7 +138,7 @@ class Trace(Page, Mapping[str, xr.DataArray]):
     def _row(self, name: str) -> tuple[str, ...]:
         data = widen(self.arrays[name])
         made_by, type, _ = self._declared(name)
-        extremes = [shown(plain(extreme(data))) if data.size else "" for extreme in (np.min, np.max)]
+        extremes = [shown(bare(extreme(data))) if data.size else "" for extreme in (np.min, np.max)]
         return made_by, f"{type}{list(data.shape)}", *extremes, name
 
     def _declared(self, name: str) -> tuple[str, Type, tuple[str, ...] | None]:

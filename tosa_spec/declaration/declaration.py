@@ -9,7 +9,7 @@ from types import FunctionType
 from typing import Any, Protocol
 
 from tosa_spec.declaration.arguments import Argument, Attribute, Row
-from tosa_spec.engine.rebinding import global_names
+from tosa_spec.engine.rebinding import global_names, is_elementwise
 from tosa_spec.numerics import TYPES, Type
 from tosa_spec.pseudocode import Rule, Tensor
 
@@ -116,7 +116,7 @@ class Declaration:
 
     @property
     def is_elementwise(self) -> bool:
-        return hasattr(self.function, "__wrapped__")
+        return is_elementwise(self.function)
 
     @property
     def summary(self) -> str:

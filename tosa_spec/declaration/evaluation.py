@@ -29,6 +29,10 @@ ENGINE = Evaluator(quickened, tensors.Tensor, lambda result, dims, type, memo: t
 evaluator = ContextVar("evaluator", default=ENGINE)
 
 
+def is_plain() -> bool:
+    return evaluator.get() is PLAIN
+
+
 @contextmanager
 def plain(enabled: bool = True) -> Iterator[None]:
     """Within `with tosa.plain():`, operators are evaluated by their definitions alone, in xarray.

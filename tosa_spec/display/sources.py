@@ -11,6 +11,7 @@ from tosa_spec import pseudocode
 from tosa_spec.declaration import Operator
 from tosa_spec.declaration.declaration import reached
 from tosa_spec.display.markup import Markdown, paragraphs
+from tosa_spec.engine.rebinding import is_elementwise
 
 SHORT_CHECKS = 16  # lines; longer checks start folded
 CHECK_WORDS = ("error_if", "level_check", "stop_on_error")  # on nearly every page, and so not explained on each
@@ -76,7 +77,7 @@ def primitives_called(functions: Iterable[Any]) -> list[str]:
 def primitives_reached(operator: Operator) -> list[str]:
     """All on which an operator's result rests, with those that are applied to it and not called by it."""
     functions = [operator.function, *reached(operator.function)]
-    if any(hasattr(each, "__wrapped__") for each in functions):
+    if any(is_elementwise(each) for each in functions):
         functions += [pseudocode.elementwise, *reached(pseudocode.elementwise)]
     if pseudocode.slides in functions:
         functions.append(pseudocode.Slide)

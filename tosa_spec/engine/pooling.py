@@ -1,6 +1,6 @@
 """Pools, one dimension at a time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import Any
 
@@ -84,16 +84,14 @@ class _Pool:
         data = lines.tensor.data
         output = np.empty((len(data), slide.outputs, data.shape[-1]), self.dtype)
         padded = slide.size + sum(slide.pad)
-        if thresholds.DOUBLING * padded < slide.outputs * min(slide.kernel, slide.size) and padded < 16 * (
-            slide.size + slide.outputs
-        ):
+        reads = slide.outputs * min(slide.kernel, slide.size)
+        if thresholds.DOUBLING * padded < reads and padded < 16 * (slide.size + slide.outputs):
             for before, after in blocks((len(data), data.shape[-1]), thresholds.FOLD_BLOCK // padded):
                 check_time()
                 output[before, :, after] = self._by_doubling(lines.read(data[before, :, after], self.dtype), slide)
             return output
-        for tile in Windows(lines, [slide]).tiles(
-            max(thresholds.FOLD_BLOCK // (data.shape[-1] * min(slide.stride, slide.kernel)), 1)
-        ):
+        positions = max(thresholds.FOLD_BLOCK // (data.shape[-1] * min(slide.stride, slide.kernel)), 1)
+        for tile in Windows(lines, [slide]).tiles(positions):
             check_time()
             if slide.kernel > 4 * slide.size:
                 self._by_input(lines, slide, tile.outputs, output[tile.outputs])
@@ -132,6 +130,4 @@ def _part(slide: Slide, outputs: slice) -> tuple[slice, Slide]:
     start = outputs.start * slide.stride - slide.pad[0]
     stop = (outputs.stop - 1) * slide.stride - slide.pad[0] + slide.kernel
     first, last = max(start, 0), min(stop, slide.size)
-    return slice(first, last), Slide(
-        slide.letter, last - first, slide.kernel, (first - start, stop - last), slide.stride
-    )
+    return slice(first, last), replace(slide, size=last - first, pad=(first - start, stop - last))

@@ -8,7 +8,7 @@ from tosa_spec import pseudocode
 from tosa_spec.engine import fourier, indexing, pooling, reductions, tensors
 from tosa_spec.engine.dot import products, tiles
 from tosa_spec.engine.elementwise import program, values
-from tosa_spec.engine.rebinding import rebound
+from tosa_spec.engine.rebinding import is_elementwise, rebound
 
 REPLACEMENTS: dict[Any, Any] = {
     getattr(pseudocode, function.__name__): function
@@ -33,6 +33,6 @@ def quickened(function: Any) -> Callable[..., Any]:
     if function in REPLACEMENTS:
         replacement: Callable[..., Any] = REPLACEMENTS[function]
         return replacement
-    if hasattr(function, "__wrapped__"):
+    if is_elementwise(function):
         return program.elementwise(quickened(function.__wrapped__))
     return rebound(function, quickened)

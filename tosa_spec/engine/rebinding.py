@@ -7,6 +7,11 @@ from typing import Any
 DEFINITIONS = ("tosa_spec.ops.", "tosa_spec.pseudocode.")
 
 
+def is_elementwise(function: Any) -> bool:
+    """`elementwise` is the only decorator that the definitions use."""
+    return hasattr(function, "__wrapped__")
+
+
 def global_names(code: CodeType) -> Iterator[str]:
     """The names that some code may look up, in the functions within it too."""
     yield from code.co_names

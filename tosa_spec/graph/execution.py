@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from tosa_spec.declaration import CheckedCall, Trait
-from tosa_spec.declaration.evaluation import PLAIN, evaluator
+from tosa_spec.declaration.evaluation import evaluator, is_plain
 from tosa_spec.engine.deadline import Deadline, check_time
 from tosa_spec.graph.limits import Limits
 from tosa_spec.graph.model import Node
@@ -109,7 +109,7 @@ class Run:
         if self.spoiled and node.op in VARIABLES and self.spoiled & {None, node.attributes["name"]}:
             return None
         check_time()
-        if evaluator.get() is PLAIN and call.terms * TERM_BYTES > self.limits.memory:
+        if is_plain() and call.terms * TERM_BYTES > self.limits.memory:
             raise Refusal(
                 f"by the definitions alone, the {call.terms:,} terms of {node.op} {node.name} count for"
                 f" {call.terms * TERM_BYTES:,} bytes, and the limit on memory is {self.limits.memory:,}"
@@ -126,7 +126,7 @@ class Run:
             return None
         except _Blocked:
             return None
-        if evaluator.get() is PLAIN:
+        if is_plain():
             check_time()  # the definitions never look at the clock
         if self.observer:
             self.observer(Computed(node, call, inputs, outputs, plan.depth))

@@ -26,8 +26,6 @@ def where(condition: Value, if_true: Value, if_false: Value) -> Value:
         return if_true if condition else if_false
     if type(if_true) is int and type(if_false) is int:
         if_true = np.array(if_true, object)  # or numpy would give both a width
-    if isinstance(condition, np.ndarray):
-        return np.where(condition, if_true, if_false)
     return xr.apply_ufunc(np.where, condition, if_true, if_false)
 
 

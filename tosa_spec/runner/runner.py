@@ -163,5 +163,5 @@ def run_tests(
     folder = None if out is None else Path(out)
     cases = find_cases(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths), folder)
     tested = Command(implementation) if isinstance(implementation, str) else implementation
-    runner = Runner(tested, strict, custom, folder, target, limits, evaluation.evaluator.get() is evaluation.PLAIN)
+    runner = Runner(tested, strict, custom, folder, target, limits, evaluation.is_plain())
     return Summary(list(runner.outcomes(shard_of(cases, *shard), jobs)))

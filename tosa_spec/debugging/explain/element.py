@@ -14,11 +14,12 @@ import xarray as xr
 
 from tosa_spec import pseudocode
 from tosa_spec.debugging.explain.explanation import Read, Terms
-from tosa_spec.debugging.explain.recording import Number, Parameter, Recorder, plain, quoted
+from tosa_spec.debugging.explain.recording import Number, Parameter, Recorder, bare, quoted
 from tosa_spec.debugging.presentation import place, shown
 from tosa_spec.declaration import CheckedCall, Trait
 from tosa_spec.declaration.declaration import reached
 from tosa_spec.declaration.evaluation import PLAIN
+from tosa_spec.engine.rebinding import is_elementwise
 from tosa_spec.numerics import INT48, Array, Type, widen
 from tosa_spec.pseudocode import Rule, Tensor, Value
 from tosa_spec.pseudocode.arithmetic import Combine
@@ -54,8 +55,8 @@ class Follower:
     def value(self) -> Any:
         """The element, rounded to its type. Raises Violation at a step that breaks a REQUIRE."""
         with np.errstate(all="ignore"):
-            value = plain(self._moved() if self.call.operator.has(Trait.MOVES_ELEMENTS) else self._computed())
-            stored = plain(widen(pseudocode.stored(value, self.type)))
+            value = bare(self._moved() if self.call.operator.has(Trait.MOVES_ELEMENTS) else self._computed())
+            stored = bare(widen(pseudocode.stored(value, self.type)))
         if self.type.is_float and stored != value and not np.isnan(value):
             self.recorder.note(shown(value), stored, f"round to {self.type}")
         return stored
@@ -122,7 +123,7 @@ class Follower:
         }
         if function in watchers:
             return watchers[function]
-        if hasattr(function, "__wrapped__"):
+        if is_elementwise(function):
             return partial(self._elementwise, function)
         return partial(self._helper, quoted(function, self._watched))
 
@@ -138,7 +139,7 @@ class Follower:
         first = next(iter(given.values()))
         if not (isinstance(first, xr.DataArray) and self._index.keys() >= set(first.dims)):
             return function(*arguments, **keywords)  # on the way to the element, and not yet at it
-        return plain(self.recorder.run(function, **{name: self._number(name, x) for name, x in given.items()}))
+        return bare(self.recorder.run(function, **{name: self._number(name, x) for name, x in given.items()}))
 
     def _number(self, name: str, value: Any) -> Any:
         if not isinstance(value, xr.DataArray):

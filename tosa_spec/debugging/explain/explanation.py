@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tosa_spec.debugging.explain.recording import Step, plain
+from tosa_spec.debugging.explain.recording import Step, bare
 from tosa_spec.debugging.presentation import (
     Page,
     Part,
@@ -36,7 +36,7 @@ class Read:
 
     def row(self) -> tuple[str, ...]:
         spans = {dim: _span(np.unique(column)) for dim, column in zip(self.dims, self.positions.T, strict=True)}
-        values = shown(plain(self.values[0])) if len(self.values) == 1 else counted(len(self.values), "element")
+        values = shown(bare(self.values[0])) if len(self.values) == 1 else counted(len(self.values), "element")
         return self.argument, place(spans) if len(self.values) else "", values, self.tensor
 
     def as_json(self) -> dict[str, Any]:

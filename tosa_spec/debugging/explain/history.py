@@ -9,16 +9,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from tosa_spec.accuracy.judgement import output_dims
 from tosa_spec.debugging.explain.element import Follower
 from tosa_spec.debugging.explain.explanation import Explanation
-from tosa_spec.debugging.explain.recording import plain
+from tosa_spec.debugging.explain.recording import bare
 from tosa_spec.debugging.presentation import place, shown
 from tosa_spec.declaration import Trait
 from tosa_spec.graph import Computed, Graph
 from tosa_spec.graph.structure import CONSTANTS, at
 from tosa_spec.numerics import Array, widen
 from tosa_spec.pseudocode import Shape, Tensor, Violation, numbered
-from tosa_spec.pseudocode.tensors import numbered_dims
 from tosa_spec.refusal import Refusal
 from tosa_spec.text import counted
 
@@ -37,8 +37,7 @@ class Record:
 
     def dims(self, output: int) -> tuple[str, ...]:
         call = self.computed.call
-        rank = len((call.outputs or [])[output].shape)
-        return call.operator.output_dims or numbered_dims(rank)
+        return output_dims(call, len((call.outputs or [])[output].shape))
 
 
 def position(element: Element, dims: Sequence[str], shape: Shape) -> dict[str, int]:
@@ -55,7 +54,7 @@ def position(element: Element, dims: Sequence[str], shape: Shape) -> dict[str, i
 
 
 def value_at(data: Array, element: Mapping[str, int]) -> Any:
-    return plain(widen(np.asarray(data[tuple(element.values())])))
+    return bare(widen(np.asarray(data[tuple(element.values())])))
 
 
 def explained(graph: Graph, history: Sequence[Record], output: int, element: Element) -> Explanation:

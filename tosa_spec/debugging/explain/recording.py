@@ -38,7 +38,7 @@ class Step:
     depth: int = 0
 
 
-def plain(value: Any) -> Any:
+def bare(value: Any) -> Any:
     """A number as operators think of it: an integer of any width, a float64 or a bool."""
     if isinstance(value, Number):
         return value.value
@@ -48,10 +48,10 @@ def plain(value: Any) -> Any:
 
 class Number(NDArrayOperatorsMixin):
     def __init__(self, recorder: "Recorder", value: Any) -> None:
-        self.recorder, self.value = recorder, plain(value)
+        self.recorder, self.value = recorder, bare(value)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *operands: Any, out: Any = None) -> "Number":
-        numbers = [plain(operand) for operand in operands]
+        numbers = [bare(operand) for operand in operands]
         unbounded = all(isinstance(x, int) for x in numbers) and any(loop[0] == "O" for loop in ufunc.types)
         result = ufunc(*(np.array(x, object) if unbounded else x for x in numbers))
         return self.recorder.note(spelled(ufunc.__name__, numbers), result)
@@ -68,7 +68,7 @@ class Parameter(Number):
 
     @cached_property
     def value(self) -> Any:
-        return plain(self.entry(self.channel))
+        return bare(self.entry(self.channel))
 
 
 def quoted(function: Any, swap: Callable[[Any], Any]) -> Callable[..., Any]:
@@ -88,7 +88,7 @@ class Recorder:
         return quoted(function, self._swap)(*arguments, **keywords)
 
     def note(self, working: str, value: Any, code: str | None = None) -> Number:
-        self.steps.append(Step(code or source_text(), working, plain(value), self._depth))
+        self.steps.append(Step(code or source_text(), working, bare(value), self._depth))
         return Number(self, value)
 
     def call(self, results: list[tuple[str, Any]]) -> None:
@@ -96,7 +96,7 @@ class Recorder:
         self.steps += [Step(source_text()), *(Step(name, "", value, 1) for name, value in results)]
 
     def require_between(self, value: Any, low: Any, high: Any, rule: Rule, code: str | None = None) -> Any:
-        numbers = plain(value), plain(low), plain(high)
+        numbers = bare(value), bare(low), bare(high)
         working = "{1} <= {0} <= {2}".format(*numbers)
         self._require(working, partial(pseudocode.require_between, *numbers, rule), code)
         return value
@@ -115,17 +115,17 @@ class Recorder:
         if function is pseudocode.require:
             return self._condition
         if function is pseudocode.lookup:
-            return lambda table, index: self.note(f"table[{plain(index)}]", table.entry(plain(index)))
+            return lambda table, index: self.note(f"table[{bare(index)}]", table.entry(bare(index)))
         if function is pseudocode.by_channel:
             return lambda parameter, input: parameter
         return partial(self._primitive if function in _ONE_STEP else self._enter, function)
 
     def _condition(self, condition: Any, rule: Rule, /, **named: Any) -> None:
-        numbers: Mapping[str, Any] = {name: plain(value) for name, value in named.items()}
-        self._require(shown(plain(condition)), partial(pseudocode.require, plain(condition), rule, **numbers))
+        numbers: Mapping[str, Any] = {name: bare(value) for name, value in named.items()}
+        self._require(shown(bare(condition)), partial(pseudocode.require, bare(condition), rule, **numbers))
 
     def _primitive(self, function: Callable[..., Any], *arguments: Any) -> Number:
-        numbers = [plain(argument) for argument in arguments]
+        numbers = [bare(argument) for argument in arguments]
         return self.note(spelled(function.__name__, numbers), function(*numbers))
 
     def _enter(self, function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:

@@ -91,17 +91,15 @@ class _Group:
         if covered < 1:
             convert_into(output, 0 + self.bias, self.type)  # some outputs lie between the kernel's footprints
         pace = Pace(covered * prod(output.shape[:-1]))
+        dims = (*self.windows.output_dims, "OC")
         for tile in self._tiles():
-            if not (self.risky or self.weights.may_overflow):
-                self._fill_tile(output[tile.outputs], tile)
-            else:
-                try:
-                    with within((*self.windows.output_dims, "OC"), (*tile.outputs, self.channels)):
-                        self._fill_tile(output[tile.outputs], tile)
-                except Violation as violation:
-                    yield violation
-                    if not (transposed or (self.weights.may_overflow and violation.finding.rule is BIAS_OVERFLOW)):
-                        return
+            try:
+                with within(dims, (*tile.outputs, self.channels)):
+                    self._fill_tile(output[tile.outputs], tile)
+            except Violation as violation:
+                yield violation
+                if not (transposed or (self.weights.may_overflow and violation.finding.rule is BIAS_OVERFLOW)):
+                    return
             pace.advance(prod(tile.counts))
 
     def _few_footprints(self, output: Array) -> bool:

@@ -48,9 +48,8 @@ class Elementwise(Deferred):
         if not program.long_rows:
             return Tensor(program.dims, program.run(streams), type)
         with np.errstate():  # which also restores the buffer size
-            np.setbufsize(
-                thresholds.ROW // 4
-            )  # numpy would copy a repeated operand into a buffer that is longer than a row
+            # numpy would copy a repeated operand into a buffer that is longer than a row.
+            np.setbufsize(thresholds.ROW // 4)
             return Tensor(program.dims, program.run(streams), type)
 
 
