@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tosa_spec.accuracy.intervals import FLUSHABLE, Allowed, Floats, epsilon, ulp, within
+from tosa_spec.accuracy.intervals import FLUSHABLE, Allowed, Floats, epsilon, rounding_error, ulp, within
+from tosa_spec.accuracy.noise import Noise
 from tosa_spec.accuracy.requirements import Requirement, Terms
 from tosa_spec.declaration import CheckedCall
 from tosa_spec.numerics import FP32, Array, Type
@@ -46,6 +47,11 @@ class Cast(Requirement):
 
     def allowed(self, ref: Floats, in_t: Type, type: Type) -> Allowed:
         return float_to_float(ref, type) if in_t.is_float else within(ref, 0.5 * ulp(ref, type), type)
+
+    def noise(self, ref: Floats, type: Type) -> Noise:
+        """Rounding toward zero loses half an ulp on average."""
+        error = rounding_error(ref, type)
+        return Noise(error / 2, drift=error * 0.75)
 
 
 class InexactRound(Requirement):

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from tosa_spec.accuracy.intervals import Allowed, Floats, epsilon, fixed, ulp, within
+from tosa_spec.accuracy.intervals import Allowed, Floats, epsilon, fixed, rounding_error, ulp, within
+from tosa_spec.accuracy.noise import Noise, typical
 from tosa_spec.accuracy.requirements import Requirement, Terms, by_type, with_table
 from tosa_spec.declaration import CheckedCall
 from tosa_spec.declaration.declaration import parameters
@@ -38,6 +39,11 @@ class Ulps(Requirement):
     def allowed(self, ref: Floats, x: Floats, type: Type) -> Allowed:
         allowed = within(ref, self.count * ulp(ref, type), type)
         return with_table(x, allowed) if self.table else allowed
+
+    def noise(self, ref: Floats, type: Type) -> Noise:
+        if self.count <= 0.5:
+            return Noise(rounding_error(ref, type))
+        return approximation(relative(ref, self.count, type))
 
 
 @dataclass(frozen=True)
@@ -68,9 +74,22 @@ class ErrorBound(Requirement):
         return list({"ref", "type", *parameters(self.error), *["x"] * self.table})
 
     def allowed(self, **terms: Any) -> Allowed:
-        error = self.error(**{name: terms[name] for name in parameters(self.error)})
-        allowed = within(terms["ref"], error, terms["type"])
+        allowed = within(terms["ref"], self._error(terms), terms["type"])
         return with_table(terms["x"], allowed) if self.table else allowed
+
+    def noise_terms(self, call: CheckedCall, inputs: Sequence[Array]) -> list[Terms]:
+        return [{name: terms[name] for name in self.wanted} for terms in self.terms(call, inputs)]
+
+    def noise(self, **terms: Any) -> Noise:
+        return approximation(self._error(terms))
+
+    def _error(self, terms: Terms) -> Floats:
+        return self.error(**{name: terms[name] for name in parameters(self.error)})
+
+
+def approximation(bound: Floats) -> Noise:
+    """A function's approximation may use all of its bound, on one side or on either."""
+    return Noise(bound / 2, drift=bound)
 
 
 def relative(magnitude: Floats, factor: Floats, type: Type, at_least: Floats = 0) -> Floats:
@@ -146,13 +165,31 @@ class PowBound(ErrorBound):
 
 
 class ProductBound(ErrorBound):
+    worst_case = True
+
     def terms(self, call: CheckedCall, inputs: Sequence[Array]) -> list[Terms]:
         return [terms | {"n": inputs[0].shape[call.attributes["axis"]]} for terms in super().terms(call, inputs)]
 
+    def noise(self, **terms: Any) -> Noise:
+        return Noise(relative(terms["ref"], sqrt(terms["n"]) / 3, terms["type"]))
+
 
 class ResizeBound(ErrorBound):
+    worst_case = True
+
     def terms(self, call: CheckedCall, inputs: Sequence[Array]) -> list[Terms]:
         return [terms | {"largest": largest_magnitude(inputs[0])} for terms in super().terms(call, inputs)]
+
+    def noise_terms(self, call: CheckedCall, inputs: Sequence[Array]) -> list[Terms]:
+        """A sample's place is rounded too, which costs more the further it is from the origin."""
+        (terms,) = Requirement.noise_terms(self, call, inputs)
+        magnitude = call.reference([abs(widen(inputs[0])), *inputs[1:]])[0].data
+        least = 2 * epsilon(terms["type"])
+        share = np.clip(max(inputs[0].shape[1:3]) * epsilon(terms["type"]) / 2, least, max(least, 0.003))
+        return [terms | {"magnitude": np.maximum(magnitude, typical(magnitude)), "share": float(share)}]
+
+    def noise(self, **terms: Any) -> Noise:
+        return Noise(terms["share"] * np.maximum(terms["magnitude"], terms["type"].normal_min))
 
 
 EXP_BOUND = ErrorBound(exp_error, r"(b + 2|x|)\,|r|\,\epsilon", table=True)

@@ -47,6 +47,11 @@ def ulp(ref: Floats, type: Type) -> Floats:
     return np.where((ref != 0) & np.isfinite(ref), spacing(ref, type), 0)
 
 
+def rounding_error(ref: Floats, type: Type) -> Floats:
+    """The most that rounding to nearest adds to a value of about this magnitude."""
+    return (abs(ref) + type.normal_min) * (epsilon(type) / 2)
+
+
 def within(ref: Floats, error: Floats, type: Type) -> Allowed:
     """The values within `error` of `ref`. Past the largest finite value, the interval runs on to infinity."""
     unlimited = ~np.isfinite(error) & ~np.isnan(ref)

@@ -8,12 +8,16 @@ from typing import Any
 import numpy as np
 
 from tosa_spec.accuracy.intervals import Allowed, flushed, spacing
-from tosa_spec.accuracy.requirements import Requirement, Terms, requirement_of
+from tosa_spec.accuracy.noise import ELEMENT_LIMIT, Distance, typical
+from tosa_spec.accuracy.requirements import Requirement, Terms, in_blocks, requirement_of
 from tosa_spec.declaration import CheckedCall, Operator
 from tosa_spec.declaration.binding import bind
-from tosa_spec.numerics import Array, Type
+from tosa_spec.numerics import Array, Type, widen
 from tosa_spec.pseudocode import DEFAULT_TARGET, Violation
 from tosa_spec.pseudocode.tensors import Shape, element, numbered_dims
+
+LOOSE = 1 / 4  # an interval that reaches this share of a typical result allows nearly anything
+DRIFTS = 3  # at most, from terms that all round one way
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,8 @@ class Judgement:
     worst: Worst | None = None
     reason: str | None = None  # a fault of the output as a whole
     note: str | None = None
-    proven: bool = True  # False if the operator's inputs were not seen, and might account for what is outside
+    proven: bool = True  # by the specification's rules; otherwise it rests on simulation
+    distance: Distance | None = None  # where it was measured against rounding noise
 
     @property
     def complies(self) -> bool:
@@ -58,19 +63,25 @@ class Judgement:
 
     def __str__(self) -> str:
         if self.complies:
-            return "complies" + (f". {self.note}" if self.note else "")
-        found = self.reason or f"{self.outside:,} of {self.size:,} elements outside; the worst {self.worst}"
-        heading = "does not comply" if self.proven else "not shown to comply"
-        return f"{heading}: {found}" + (f". {self.note}" if self.note else "")
+            heading = "complies" if self.proven else "complies, as measured"
+        else:
+            heading = "does not comply" if self.proven else "not shown to comply"
+        outside = self.outside and f"{self.outside:,} of {self.size:,} elements outside"
+        found = [self.distance, self.reason, outside, self.worst and f"the worst {self.worst}"]
+        text = ": ".join(filter(None, (heading, "; ".join(map(str, filter(None, found))))))
+        return text + (f". {self.note}" if self.note else "")
 
     __repr__ = __str__
 
     def as_json(self) -> dict[str, Any]:
         found = {"complies": self.complies, "proven": self.proven, "size": self.size, "outside": self.outside}
-        if self.worst:  # JSON has no infinity or NaN
-            spelled = {name: str(x) for name, x in vars(self.worst).items() if isinstance(x, float) and not isfinite(x)}
-            return found | {"worst": asdict(self.worst) | spelled, "message": str(self)}
-        return found | {"message": str(self)}
+        parts = {name: _spelled(part) for name in ("worst", "distance") if (part := getattr(self, name))}
+        return found | parts | {"message": str(self)}
+
+
+def _spelled(part: Worst | Distance) -> dict[str, Any]:
+    """JSON has no infinity or NaN."""
+    return {name: str(x) if isinstance(x, float) and not isfinite(x) else x for name, x in asdict(part).items()}
 
 
 def judge(call: CheckedCall, inputs: Sequence[Array], outputs: Sequence[Array | None]) -> list[Judgement]:
@@ -96,7 +107,9 @@ def _judge(
     call: CheckedCall, given: Sequence[Array], seen: Sequence[Array], outputs: Sequence[Array | None]
 ) -> list[Judgement]:
     rule, judgements = requirement_of(call), []
-    for terms, output, layout in zip(rule.terms(call, seen), outputs, call.outputs or (), strict=True):
+    for index, (terms, output, layout) in enumerate(
+        zip(rule.terms(call, seen), outputs, call.outputs or (), strict=True)
+    ):
         if output is None:
             judgements.append(Judgement(0))
         elif output.shape != layout.shape:
@@ -104,8 +117,58 @@ def _judge(
         else:
             judgement = _each_element(rule, terms, rule.read(call, output), output_dims(call, output.ndim))
             overall = rule.overall(call, given, terms, output) if judgement.complies else {}
-            judgements.append(replace(judgement, reason=overall.get("reason"), note=overall.get("note")))
+            judgement = replace(judgement, reason=overall.get("reason"), note=overall.get("note"))
+            if judgement.complies and rule.worst_case:
+                measured = _where_loose(call, seen, index, terms, output)
+                if measured and not measured.complies and not rule.is_final(call, given):
+                    judgement = measured
+            judgements.append(judgement)
     return judgements
+
+
+def _where_loose(
+    call: CheckedCall, inputs: Sequence[Array], index: int, terms: Terms, output: Array
+) -> Judgement | None:
+    """Hold to their rounding noise the elements of which the rule allows nearly anything, if there are any."""
+    rule, ref, type = requirement_of(call), terms["ref"], terms["type"]
+    usual, loose = typical(abs(ref)), np.empty(output.shape, bool)
+    for block, part in rule.in_blocks(terms, output.shape):
+        loose[block] = ~(rule.allowed(**part).high - part["ref"] < LOOSE * np.maximum(abs(part["ref"]), usual))
+    values = widen(output).astype(np.float64)
+    loose &= (values != ref) & ~np.isnan(ref)
+    if not loose.any():
+        return None
+    errors, noise = np.empty(output.shape), np.empty(output.shape)
+    # An infinite operand may meet a zero, and a running total may overflow.
+    spoiled = not all(np.isfinite(widen(x)).all() for x in inputs)
+    for block, part in in_blocks(rule.noise_terms(call, inputs)[index], output.shape):
+        noise[block], drift = rule.noise(**part)
+        found, high = values[block], part.get("bound", abs(part["ref"])) + ELEMENT_LIMIT * noise[block]
+        excused = np.where(np.isnan(found), spoiled, False) | (~np.isfinite(found) & (high > type.normal_max))
+        excused |= (found == 0) & (abs(part["ref"]) < type.normal_min)
+        excused &= ~(np.isinf(part["ref"]) & (found == -part["ref"]))
+        error = abs(found - part["ref"]) - (0 if drift is None else DRIFTS * drift)
+        errors[block] = np.where(excused, 0, np.nan_to_num(np.maximum(error, 0), nan=inf, posinf=inf))
+    judgement = by_noise(values, ref, errors, noise, type, output_dims(call, output.ndim), loose)
+    return replace(judgement, note="The operator's rule allows it, but on these inputs it allows nearly anything.")
+
+
+def by_noise(
+    values: Array, ref: Array, errors: Array, noise: Array, type: Type, dims: Sequence[str], counted: Array
+) -> Judgement:
+    """Measure the errors of some elements in units of their rounding noise."""
+    ratios = np.where(counted & (errors > 0), np.nan_to_num(errors / noise, nan=inf, posinf=inf), 0)
+    distance = Distance.of(ratios[counted])
+    worst = None
+    if distance.largest:
+        at = np.unravel_index(ratios.argmax(), ratios.shape)
+        centre, reach = np.asarray(ref[at]), np.nan_to_num(ELEMENT_LIMIT * noise[at], posinf=0)
+        allowed = Allowed(centre, centre - reach, centre + reach)
+        _, worst = worst_of(np.asarray(True), np.asarray(values[at]), allowed, type, (), ())
+        worst = replace(worst, element=element(dims, list(map(int, at))))
+    outside = int((ratios > ELEMENT_LIMIT).sum())
+    reason = None if outside or distance.within_limits else "the elements are too far off together"
+    return Judgement(values.size, outside, worst, reason, proven=False, distance=distance)
 
 
 def wrong_shape(shape: Shape, output: Array) -> Judgement:

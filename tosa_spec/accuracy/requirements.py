@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tosa_spec.accuracy.intervals import Allowed, Floats, fixed, within
+from tosa_spec.accuracy.noise import Noise
 from tosa_spec.declaration import CheckedCall
 from tosa_spec.declaration.declaration import Declaration, parameters
 from tosa_spec.engine.blocks import blocks
@@ -24,6 +25,7 @@ class Requirement:
     """A requirement works in two steps: `terms` computes whole tensors, and `allowed` is a function of one element."""
 
     since = "1.0"  # the version of TOSA that added it
+    worst_case = False  # whether it bounds many roundings at their worst, and so may allow nearly anything
 
     @property
     def exact(self) -> bool:
@@ -63,12 +65,26 @@ class Requirement:
         """For an output whose every element is allowed: a `reason` why it fails as a whole, or a `note` of doubt."""
         return {}
 
+    def is_final(self, call: CheckedCall, inputs: Sequence[Array]) -> bool:
+        """Whether a result that it allows has passed, however much that is."""
+        return not self.worst_case
+
     def in_blocks(self, terms: Terms, shape: Shape) -> Iterator[tuple[tuple[slice, ...], Terms]]:
-        """The terms that `allowed` takes, in float64, for one block of the output after another."""
-        arrays = {name: np.broadcast_to(terms[name], shape) for name in self.wanted if hasattr(terms[name], "shape")}
-        others = {name: terms[name] for name in self.wanted if name not in arrays}
-        for block in blocks(shape, BLOCK):
-            yield block, others | {name: np.asarray(array[block], np.float64) for name, array in arrays.items()}
+        """The terms that `allowed` takes."""
+        return in_blocks({name: terms[name] for name in self.wanted}, shape)
+
+    noise: Callable[..., Noise]
+
+    def noise_terms(self, call: CheckedCall, inputs: Sequence[Array]) -> list[Terms]:
+        """For each output, what `noise` takes."""
+        return [{name: terms[name] for name in ("ref", "type")} for terms in Requirement.terms(self, call, inputs)]
+
+
+def in_blocks(terms: Terms, shape: Shape) -> Iterator[tuple[tuple[slice, ...], Terms]]:
+    """The terms in float64, for one block of the output after another."""
+    arrays = {name: np.broadcast_to(term, shape) for name, term in terms.items() if hasattr(term, "shape")}
+    for block in blocks(shape, BLOCK):
+        yield block, terms | {name: np.asarray(array[block], np.float64) for name, array in arrays.items()}
 
 
 @dataclass(frozen=True)

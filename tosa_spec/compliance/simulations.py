@@ -1,102 +1,141 @@
-"""Other implementations that the specification allows, simulated.
-
-The specification bounds each operator's error, and a graph's result is whatever such operators give in sequence, with
-intermediate values of the same or a higher precision. These runs show how far the last operator's inputs can move.
-"""
+"""Other implementations that the specification allows, simulated in float64."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from enum import Enum, auto
 from itertools import count
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from tosa_spec import accuracy
-from tosa_spec.accuracy.intervals import Allowed, spacing
+from tosa_spec.accuracy.intervals import ulp
 from tosa_spec.accuracy.judgement import without_subnormals
+from tosa_spec.accuracy.noise import Noise
+from tosa_spec.accuracy.requirements import BLOCK, in_blocks, output_layout
+from tosa_spec.compliance.survey import decides, rounds
 from tosa_spec.declaration import CheckedCall, Trait
 from tosa_spec.graph.execution import Run
 from tosa_spec.numerics import Array, Type, convert
 from tosa_spec.pseudocode import Shape
 
-# For each element of the next inexact result: -1 for the lowest value allowed, +1 for the highest, 0 for the reference.
-Lean: TypeAlias = Callable[[Shape], Any]
+# Gives the results of an operator that rounds, with some errors in them.
+Errors: TypeAlias = Callable[[CheckedCall, Sequence[Array]], list[Array]]
 
-EXHAUSTIVE = 4  # for so many inexact operators, every combination of lowest and highest is tried
-RANDOM = 8
-
-
-def variants(inexact: int) -> Iterator[Callable[..., Run]]:
-    """The implementations to try, for a run with so many inexact results."""
-    yield from (Flushing, OtherZeros)
-    yield from (partial(Leaning, lean=lean) for lean in _leans(inexact))
+LOUDER = 2  # the simulated noise is exaggerated so much, to reach past a clamp or a tie that real noise could
 
 
-def _leans(inexact: int) -> Iterator[Lean]:
-    """Ways to err: not at all, a whole tensor at a time, and at random."""
-    yield lambda shape: 0
-    width = min(max(inexact, 1), EXHAUSTIVE)
-    for pattern in range(2 ** (width - 1)):
-        yield _by_tensor(pattern, width)
-        yield _by_tensor(~pattern, width)
-    for seed in range(RANDOM):
-        yield _by_element(np.random.default_rng(seed))
+class Extremes(Enum):
+    """What an implementation does with values that are very small or very large."""
 
-
-def _by_tensor(pattern: int, width: int) -> Lean:
-    results = count()
-    return lambda shape: 1 if pattern >> next(results) % width & 1 else -1
-
-
-def _by_element(random: np.random.Generator) -> Lean:
-    return lambda shape: 2 * random.integers(2, size=shape, dtype=np.int8) - 1
-
-
-class Flushing(Run):
-    """Flushes every subnormal."""
-
-    def compute(self, call: CheckedCall, inputs: Sequence[Array], **context: Any) -> list[Array]:
-        inputs = without_subnormals(call, inputs)
-        if call.operator.has(Trait.OPAQUE):
-            return super().compute(call, inputs, **context)
-        return [
-            convert(x.data, layout.type) for x, layout in zip(call.reference(inputs), call.outputs or (), strict=True)
-        ]
-
-
-class OtherZeros(Run):
-    """Gives the other zero wherever either is allowed, which is in the operators that compare to choose."""
-
-    def compute(self, call: CheckedCall, inputs: Sequence[Array], **context: Any) -> list[Array]:
-        outputs = super().compute(call, inputs, **context)
-        return [np.where(x == 0, -x, x) for x in outputs] if "nan_mode" in call.known else outputs
+    WIDE = auto()  # keeps them in a wider type
+    KEPT = auto()  # rounds them to subnormals and infinities
+    FLUSHED = auto()  # and flushes the subnormals
+    OTHER_ZEROS = auto()  # keeps them, and gives the other zero in the operators that compare to choose
 
 
 @dataclass
-class Leaning(Run):
-    """Keeps floats in float64, and moves each inexact result to an end of its interval."""
+class Simulation(Run):
+    """Rounds nothing but for `errors`. Each result that can jump is kept in `decisions`, or taken from `imposed`."""
 
-    lean: Lean = lambda shape: 0
+    extremes: Extremes = Extremes.WIDE
+    errors: Errors | None = None
+    decisions: list[Array] = field(default_factory=list)
+    imposed: Sequence[Array] = ()
 
     def compute(self, call: CheckedCall, inputs: Sequence[Array], **context: Any) -> list[Array]:
-        if call.operator.has(Trait.OPAQUE):
-            stored = [convert(values, operand.type) for values, operand in zip(inputs, call.inputs, strict=True)]
-            return super().compute(call, stored, **context)
-        if accuracy.is_exact(call):
-            return [output.data for output in call.reference(inputs)]
-        pairs = zip(accuracy.allowed(call, inputs), call.outputs or (), strict=True)
-        return [_leaned(allowed, self.lean(layout.shape), layout.type) for allowed, layout in pairs]
+        if self.extremes is Extremes.FLUSHED:
+            inputs = without_subnormals(call, inputs)
+        if decides(call):
+            self.decisions += (
+                [self.imposed[len(self.decisions)]] if self.imposed else self._results(call, inputs, context)
+            )
+            return self.decisions[-1:]
+        outputs = self._results(call, inputs, context)
+        if self.extremes is Extremes.OTHER_ZEROS and "nan_mode" in call.known:
+            return [np.where(x == 0, -x, x) for x in outputs]
+        if self.extremes is not Extremes.WIDE and rounds(call):
+            return [_in_range(x, layout.type) for x, layout in zip(outputs, call.outputs or (), strict=True)]
+        return outputs
+
+    def _results(self, call: CheckedCall, inputs: Sequence[Array], context: dict[str, Any]) -> list[Array]:
+        if call.operator.has(Trait.USER_DEFINED):
+            inputs = [convert(values, operand.type) for values, operand in zip(inputs, call.inputs, strict=True)]
+        if self.errors and rounds(call):
+            return self.errors(call, inputs)
+        if rounds(call) or call.operator.has(Trait.OPAQUE) or any(values.dtype == np.float64 for values in inputs):
+            return [output.data for output in call.reference(inputs, **context)]
+        return super().compute(call, inputs, **context)
 
 
-def _leaned(allowed: Allowed, lean: Any, type: Type) -> Array:
-    ref = allowed.reference
-    end = np.where(lean < 0, allowed.low, allowed.high)
-    if not type.is_float:
-        return convert(np.where(lean == 0, np.floor(ref + 0.5), end).astype(np.int64), type)
-    # A value of higher precision complies if it rounds to one that does, so stop short of the next one out.
-    step = spacing(end, type)
-    last = np.where(lean < 0, np.ceil(end / step), np.floor(end / step)) * step
-    slack = 0.499 * spacing(last * (1 - 2.0**-30), type)
-    inside = np.clip(end, last - slack, last + slack)
-    return np.where((lean == 0) | np.isnan(inside), ref, inside)
+def _in_range(values: Array, type: Type) -> Array:
+    extreme = (abs(values) < type.normal_min) | (abs(values) > type.normal_max)
+    return np.where(extreme, convert(values, type).astype(np.float64), values) if extreme.any() else values
+
+
+def worst_cases(roundings: int) -> Iterator[Errors]:
+    """Every combination of lowest and highest for so many operators, and then errors from all over their intervals."""
+
+    def corner(pattern: int) -> Errors:
+        turn = count()
+        return _leaning(lambda shape: 1 if pattern >> next(turn) % roundings & 1 else -1)
+
+    yield from map(corner, range(2**roundings))
+    random = np.random.default_rng(0)
+    while True:
+        yield _leaning(lambda shape: random.uniform(-1.2, 1.2, shape).clip(-1, 1))
+
+
+def _leaning(lean: Callable[[Shape], Any]) -> Errors:
+    """`lean` is -1 for the lowest value that a rule allows, 0 for the reference, and 1 for the highest."""
+
+    def errors(call: CheckedCall, inputs: Sequence[Array]) -> list[Array]:
+        (allowed,), output = accuracy.allowed(call, inputs), output_layout(call)
+        ref, share = allowed.reference, lean(output.shape)
+        values = ref + abs(share) * (np.where(share < 0, allowed.low, allowed.high) - ref)
+        if not output.type.is_float:
+            return [convert(np.clip(np.rint(values), allowed.low, allowed.high).astype(np.int64), output.type)]
+        # Where a rule leaves no choice but the reference, no rounding gives anything else.
+        only = convert(ref, output.type) == ref
+        only &= (allowed.high - allowed.low) <= ulp(ref, output.type)
+        return [np.where(only | np.isnan(values), ref, values)]
+
+    return errors
+
+
+def noises(spare_exact: bool) -> Iterator[Errors]:
+    """Each operator's rounding noise. It drifts toward zero, or upward, or as each operator pleases, in turn.
+
+    With `spare_exact`, an elementwise result that needs no rounding gets none, so that a count stays a count.
+    """
+    return (_Noisy(turn, spare_exact) for turn in count())
+
+
+class _Noisy:
+    def __init__(self, turn: int, spare_exact: bool) -> None:
+        self.random, self.turn, self.spare_exact = np.random.default_rng(turn), turn, spare_exact
+        self.draws = self.random.uniform(-1, 1, 4 * BLOCK) * 3**0.5 * LOUDER  # fresh ones would cost more than the run
+
+    def __call__(self, call: CheckedCall, inputs: Sequence[Array]) -> list[Array]:
+        sign = self.random.choice([-1, 1]) if self.turn % 3 == 2 else (-1) ** (self.turn + 1)
+        if not output_layout(call).type.is_float:
+            return _leaning(lambda shape: (sign / 2 + self.random.uniform(-1.5, 1.5, shape)).clip(-1, 1))(call, inputs)
+        rule, results = accuracy.requirement_of(call), []
+        for terms in rule.noise_terms(call, inputs):
+            ref = terms["ref"]
+            result = np.array(ref, copy=any(np.may_share_memory(ref, x) for x in inputs))
+            keeps_sign = rule.worst_case and ref.min() >= 0  # as a sum of squares, whose root may come next
+            for block, part in in_blocks(terms, ref.shape):
+                error = self._error(part["ref"], rule.noise(**part), sign)
+                if self.spare_exact and not rule.worst_case:
+                    error *= convert(part["ref"], part["type"]) != part["ref"]
+                result[block] += error if np.isfinite(error.sum()) else np.nan_to_num(error, posinf=0, neginf=0)
+            results.append(np.abs(result, out=result) if keeps_sign else result)
+        return results
+
+    def _error(self, ref: Array, noise: Noise, sign: int) -> Array:
+        start = self.random.integers(3 * BLOCK)
+        error: Array = noise.random * self.draws[start : start + ref.size].reshape(ref.shape)
+        if noise.drift is not None:
+            error += sign * LOUDER * (noise.drift if self.turn % 3 == 1 else np.copysign(noise.drift, ref))
+        return error

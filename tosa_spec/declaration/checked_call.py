@@ -10,7 +10,7 @@ import numpy as np
 
 from tosa_spec.declaration import table_rules
 from tosa_spec.declaration.arguments import Argument, Row
-from tosa_spec.declaration.declaration import Declaration, parameters
+from tosa_spec.declaration.declaration import Declaration, Trait, parameters
 from tosa_spec.declaration.evaluation import Evaluator, evaluator
 from tosa_spec.declaration.unknown_sizes import settled
 from tosa_spec.engine.tensors import Memo
@@ -101,11 +101,12 @@ class CheckedCall:
         """The outputs. Raises Violation if a REQUIRE fails. `context` gives variables and runnable sub-graphs."""
         return self._stored(inputs, context, [output.type for output in self.outputs or ()], self.memo)
 
-    def reference(self, inputs: Sequence[Array]) -> list[Tensor]:
+    def reference(self, inputs: Sequence[Array], **context: Any) -> list[Tensor]:
         """The outputs with every float left as float64, unrounded. The inputs may be float64 too."""
-        wide = {name: FP64 for name, type in self.types.items() if type.is_float}
+        floats = [name for name, type in self.types.items() if type.is_float]
+        wide = {} if self.operator.has(Trait.HAS_STATE) else dict.fromkeys(floats, FP64)  # a variable keeps its type
         types = [FP64 if output.type.is_float else output.type for output in self.outputs or ()]
-        return self._stored(inputs, wide, types, {})
+        return self._stored(inputs, wide | context, types, {})
 
     def _stored(
         self, inputs: Sequence[Array], overrides: Mapping[str, Any], types: Sequence[Type], memo: Memo

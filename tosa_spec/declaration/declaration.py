@@ -27,6 +27,7 @@ class Trait(Flag):
     CONSTANT = auto()  # its output's values are part of the graph
     MOVES_ELEMENTS = auto()  # each output element is an input element, or a constant
     GIVES_INDICES = auto()  # positions along its axis, which the output lacks
+    GIVES_WHOLE_NUMBERS = auto()  # so a rounding error before it can make its float result jump
     IGNORES_SIGN = auto()  # it means the same for unsigned numbers, or says itself how to read them
     MATHS_LIBRARY = auto()  # the last bits of its float64 result depend on the machine
     DECLARES_STATE = auto()

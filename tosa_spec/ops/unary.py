@@ -24,7 +24,7 @@ def bitwise_not(input1: Value) -> Value:
     return ~input1
 
 
-@unary(section="2.6.3", types=FLOATS, accuracy=Ulps(0.5, table=True))
+@unary(section="2.6.3", types=FLOATS, accuracy=Ulps(0.5, table=True), traits=Trait.GIVES_WHOLE_NUMBERS)
 @elementwise
 def ceil(input1: Value) -> Value:
     """Round up to a whole number."""
@@ -58,7 +58,7 @@ def exp(input1: Value) -> Value:
     return np.exp(input1)
 
 
-@unary(section="2.6.7", types=FLOATS, accuracy=Ulps(0.5, table=True))
+@unary(section="2.6.7", types=FLOATS, accuracy=Ulps(0.5, table=True), traits=Trait.GIVES_WHOLE_NUMBERS)
 @elementwise
 def floor(input1: Value) -> Value:
     """Round down to a whole number."""
