@@ -44,7 +44,7 @@ def command(
 
     THEIRS is a folder of <name>.npy files or an .npz file, with all or some of their tensors. Each is judged from their
     own tensors before it. Or THEIRS is a second graph, such as GRAPH after a compiler pass, to run on the same inputs.
-    The exit code is 0 only if every tensor is shown to comply.
+    The exit code is 0 only if every output is given, and every tensor is shown to comply.
     """
     job = open_job(graph, input_files, target)
     tensors = theirs.is_dir() or theirs.suffix.lower() in (".npz", ".npy")

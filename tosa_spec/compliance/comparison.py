@@ -87,6 +87,8 @@ class Comparison(Page):
     findings: Sequence[Finding] = ()  # of the graph itself, which then has no result that must be matched
     their_findings: Sequence[Finding] = ()  # of a second graph
     notes: list[str] = field(default_factory=list)
+    measured: dict[str, Judgement] = field(default_factory=dict)  # those that comply, but not by proof
+    unseen: Sequence[str] = ()  # the graph's results that were not given
 
     @property
     def outcome(self) -> Literal["complies", "diverges", "undecided"]:
@@ -94,7 +96,7 @@ class Comparison(Page):
             return "undecided"
         if self.their_findings or any(each.judgement.proven for each in self.divergences):
             return "diverges"
-        return "undecided" if self.divergences else "complies"
+        return "undecided" if self.divergences or self.unseen else "complies"
 
     def __bool__(self) -> bool:
         return self.outcome == "complies"
@@ -110,6 +112,8 @@ class Comparison(Page):
             "first": self.first and self.first.tensor,
             "divergences": [each.as_json() for each in self.divergences],
             "complying": self.complying,
+            "measured": {name: each.as_json() for name, each in self.measured.items()},
+            "unseen": list(self.unseen),
             "findings": [finding_json(finding) for finding in self.findings],
             "their_findings": [finding_json(finding) for finding in self.their_findings],
             "notes": self.notes,
@@ -120,6 +124,12 @@ class Comparison(Page):
         yield self.outcome + (
             f": {len(self.complying):,} of {counted(judged, 'tensor')} shown to comply" * bool(judged)
         )
+        if self.unseen:
+            yield f"Not given, and so not judged: {', '.join(self.unseen)}"
+        if self.measured:
+            name, furthest = max(self.measured.items(), key=lambda pair: pair[1].distance.rms if pair[1].distance else 0)
+            yield f"{len(self.measured):,} of them by measurement, and not by proof. The furthest off is {name}:"
+            yield f"  {furthest}"
         if self.findings:
             yield "The graph itself is not valid here, so TOSA requires no result of it."
         elif self.their_findings:

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from tosa_spec.compliance.results import written_variables
 from tosa_spec.debugging.tracing import Trace
 from tosa_spec.graph import Graph
 from tosa_spec.graph.structure import CONSTANTS, Structure
@@ -22,27 +23,34 @@ from tosa_spec.serialization.output import file_names
 
 
 def read_theirs(
-    graph: Graph, source: Mapping[str, Any] | Path | str, files: Mapping[str, str]
+    graph: Graph, source: Mapping[str, Any] | Path | str, files: Mapping[str, str], copies: Mapping[str, str]
 ) -> tuple[dict[str, Array], list[str]]:
-    """Their inputs and computed tensors, and the names of whatever else they gave. `files` adds ways to name some."""
+    """Their inputs and computed tensors, and the names of whatever else they gave. `files` adds ways to name some.
+
+    Each of `copies` is an output that passes on an input or a constant, and goes by that one's name.
+    """
     tensors = graph.main.tensors
     computed = [name for node in Structure(graph.main).order if node.op not in CONSTANTS for name in node.outputs]
     names = [name for name in dict.fromkeys((*graph.main.inputs, *computed)) if name in tensors]
     if isinstance(source, Mapping):
-        found = {name: graph.typed(name, source[name]) for name in names if name in source}
-        return found, [str(key) for key in source if key not in found]
+        keys = {name: key for name in names if (key := copies.get(name, name)) in source}
+        others = [str(key) for key in source if key not in keys.values()]
+        return {name: graph.typed(name, source[key]) for name, key in keys.items()}, others
 
     path = Path(source)
     with ExitStack() as stack:
         readers: Mapping[str, Callable[[], Array]]
         if path.is_dir():
-            readers = {file.relative_to(path).as_posix(): partial(read_npy, file) for file in path.rglob("*.npy")}
+            readers = {x.relative_to(path).as_posix(): partial(read_npy, x) for x in path.rglob("*.[nN][pP][yY]")}
         elif path.suffix.lower() == ".npy":
             readers = {path.name: partial(read_npy, path)}
-            files = {graph.main.outputs[0]: path.name} if len(graph.main.outputs) == 1 else files
+            only = [copies.get(name, name) for name in graph.main.outputs]
+            files = {only[0]: path.name} if len(only) == 1 else files
         else:
             readers = stack.enter_context(npz_members(path))
-        matched = _matched(names, readers, files)
+        matched = _matched([x for x in names if x not in copies], readers, {x: files[x] for x in files if x in computed})
+        passed_on = _matched(list(copies.values()), readers, files)
+        matched |= {name: passed_on[source] for name, source in copies.items() if source in passed_on}
         found = {}
         for name, file in matched.items():
             stored, type = readers[file](), tensors[name].type
@@ -51,17 +59,16 @@ def read_theirs(
 
 
 def _matched(names: Sequence[str], present: Iterable[str], files: Mapping[str, str]) -> dict[str, str]:
-    """Match files to names: spelled as a dump spells them, as they are, or with `_` for each odd character."""
+    """Match files to names: as `files` or a dump spells them, as they are, or with `_` for each odd character."""
     plain = {name: re.sub(r"[^\w.-]", "_", name) + ".npy" for name in names}
     uses = Counter(plain.values())
-    spellings = file_names(names), {name: f"{name}.npy" for name in names}, files
+    spellings = files, file_names(names), {name: f"{name}.npy" for name in names}
     matched: dict[str, str] = {}
-    unclaimed = set(present)
+    unclaimed = {file[:-4] + file[-4:].lower(): file for file in sorted(present)}
     for spelling in (*spellings, {name: file for name, file in plain.items() if uses[file] == 1}):
         for name in names:
             if name not in matched and spelling.get(name) in unclaimed:
-                matched[name] = spelling[name]
-                unclaimed.remove(spelling[name])
+                matched[name] = unclaimed.pop(spelling[name])
     return matched
 
 
@@ -74,7 +81,21 @@ def counterparts(ours: Sequence[str], theirs: Sequence[str], what: str) -> list[
     return list(zip(ours, theirs, strict=True))
 
 
-def paired(before: Trace, after: Trace, outputs: Mapping[str, str]) -> dict[str, Array]:
+def paired_variables(
+    graph: Graph, other: Graph, ours: Sequence[str], theirs: Sequence[str]
+) -> tuple[list[tuple[str, str]], list[str]]:
+    """Of the variables that end with values, pairs that either graph writes, and the first's that have no partner.
+
+    They go by name, and the rest in order.
+    """
+    written = written_variables(graph), written_variables(other)
+    pairs = [(name, name) for name in ours if name in theirs and any(name in names for names in written)]
+    left = [name for name in written[0] if name in ours and name not in theirs]
+    right = [name for name in written[1] if name in theirs and name not in ours]
+    return (pairs + list(zip(left, right, strict=True)), []) if len(left) == len(right) else (pairs, left)
+
+
+def paired(before: Trace, after: Trace) -> dict[str, Array]:
     """The second graph's outputs, and those of its other tensors that stand for one of the first graph's.
 
     A pass may fuse tensors away, or number them afresh, so a shared name alone proves nothing. A tensor with the same
@@ -86,12 +107,10 @@ def paired(before: Trace, after: Trace, outputs: Mapping[str, str]) -> dict[str,
     )
     tensors = before.graph.main.tensors
     found = {}
-    for name, other in outputs.items():
+    for name, other in zip(before.graph.main.outputs, after.graph.main.outputs, strict=True):
         if tensors[name].type is not (type := after.graph.main.tensors[other].type):
             raise Refusal(f"output {name} is {tensors[name].type} in the first graph and {type} in the second")
         found[name] = after.result.arrays[other]
-    if all(_digest(data) == _digest(before.result.arrays[name]) for name, data in found.items()):
-        return found
 
     digests = {name: _digest(data) for name, data in theirs.items()}
     values = set(digests.values())
@@ -101,7 +120,8 @@ def paired(before: Trace, after: Trace, outputs: Mapping[str, str]) -> dict[str,
     moved = any(own[name][:2] != digests[name][:2] or (name in equal and own[name] != digests[name]) for name in shared)
     makers = [{x: node.op for node in each.graph.main.nodes for x in node.outputs} for each in (before, after)]
     namesakes = {name: theirs[name] for name in shared if not moved and makers[0][name] == makers[1].get(name)}
-    return equal | namesakes | found
+    changed = any(_digest(data) != own[name] for name, data in (namesakes | found).items())
+    return equal | namesakes | found if changed else found
 
 
 def _digest(data: Array) -> tuple[np.dtype[Any], Shape, bytes]:

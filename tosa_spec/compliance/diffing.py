@@ -10,8 +10,9 @@ import numpy as np
 from tosa_spec.accuracy import Judgement
 from tosa_spec.accuracy.judgement import wrong_shape
 from tosa_spec.compliance.comparison import Comparison, Divergence
-from tosa_spec.compliance.counterparts import counterparts, paired, read_theirs
-from tosa_spec.compliance.verification import verify
+from tosa_spec.compliance.counterparts import counterparts, paired, paired_variables, read_theirs
+from tosa_spec.compliance.verification import UNPROVEN, verify
+from tosa_spec.compliance.results import with_results, written_variables
 from tosa_spec.debugging.cutting import Cutter
 from tosa_spec.debugging.tracing import Inputs, Trace, input_arrays, rehearse
 from tosa_spec.graph import DEFAULT_LIMITS, Block, Graph, Limits, Node
@@ -40,68 +41,73 @@ def diff(
     given = input_arrays(graph, inputs)
     if isinstance(theirs, Graph):
         return _two_graphs(graph, theirs, given, target, limits)
-    graph = graph.sized_for({name: data.shape for name, data in given.items()})
-    found, others = read_theirs(graph, theirs, files or {})
+    sized = graph.sized_for({name: data.shape for name, data in given.items()})
+    outputs = list(dict.fromkeys(sized.main.outputs))
+    graph = with_results(sized, outputs)
+    sources = {name: source for name, source in zip(graph.main.outputs, outputs, strict=True) if name != source}
+    found, others = read_theirs(graph, theirs, files or {}, sources)
     for name in [name for name in dict.fromkeys(graph.main.inputs) if name in found]:
         data = found.pop(name)
         if not np.array_equal(widen(given.setdefault(name, data)), widen(data), equal_nan=True):
             raise Refusal(f"their input {name} is not the one that was given, so the results cannot be compared")
-    if (sized := graph.sized_for({name: data.shape for name, data in given.items()})) is not graph:
-        return diff(sized, theirs, given, target, limits, files=files)  # lowered again, it may have other tensors
+    if (resized := sized.sized_for({name: data.shape for name, data in given.items()})) is not sized:
+        return diff(resized, theirs, given, target, limits, files=files)  # lowered again, it may have other tensors
     listed = ", ".join(others[:4]) + ", ..." * (len(others) > 4)
     if not found:
-        example = next(iter(graph.main.outputs), "name")
+        example = next(iter(outputs), "name")
         raise Refusal(f"expected some tensors that the graph computes, such as {example}, found {listed or 'none'}")
     comparison = _compare(graph, given, found, target, limits)
     if given.keys() == set(graph.main.inputs):
         comparison.findings = rehearse(graph, given, target, limits).findings
     if others:
         comparison.notes.append(f"Ignored {counted(len(others), 'array')} that no node of the graph computes: {listed}")
-    if unseen := [name for name in graph.main.outputs if name not in found]:
-        comparison.notes.append(f"Not given, and so not judged: the output {', '.join(unseen)}")
+    comparison.unseen = [sources.get(name, name) for name in graph.main.outputs if name not in found]
     return comparison
 
 
 def _two_graphs(graph: Graph, other: Graph, inputs: dict[str, Array], target: Target, limits: Limits) -> Comparison:
+    names = dict(counterparts(graph.main.inputs, other.main.inputs, "input"))
+    their_inputs = {names[name]: data for name, data in inputs.items()}
     graph = graph.sized_for({name: data.shape for name, data in inputs.items()})
-    graph, outputs = _with_outputs_computed(graph, counterparts(graph.main.outputs, other.main.outputs, "output"))
+    other = other.sized_for({name: data.shape for name, data in their_inputs.items()})
+    outputs = counterparts(graph.main.outputs, other.main.outputs, "output")
+    variables, unseen = [], []
+    if written_variables(graph) or written_variables(other):
+        ends = [rehearse(x, given, target, limits) for x, given in ((graph, inputs), (other, their_inputs))]
+        variables, unseen = paired_variables(graph, other, *(list(end.variables) for end in ends))
+    graph, other = (
+        with_results(each, [pair[side] for pair in outputs], [pair[side] for pair in variables])
+        for side, each in enumerate((graph, other))
+    )
     before = Trace(graph, inputs, target, limits)
     if before.verdict != Verdict.VALID:
         return Comparison([], [], before.result.findings)
-    names = dict(counterparts(graph.main.inputs, other.main.inputs, "input"))
-    after = Trace(other, {names[name]: data for name, data in inputs.items()}, target, limits)
+    after = Trace(other, their_inputs, target, limits)
     if after.verdict != Verdict.VALID:
         return Comparison([], [], their_findings=after.result.findings)
-    theirs = paired(before, after, outputs)
-    in_detail = _compare(graph, inputs, theirs, target, limits)
-    if in_detail.first is None or len(theirs) == len(outputs):
-        return in_detail
-    # A pass owes only the outputs, and may give a name another meaning, as when it moves a factor into the weights.
-    by_outputs = _compare(graph, inputs, {name: theirs[name] for name in outputs}, target, limits)
-    if by_outputs.first:
-        return in_detail
-    by_outputs.notes.append(f"The outputs comply, but a tensor before them has changed. {in_detail.first}")
-    return by_outputs
+    theirs = paired(before, after)
+    comparison = _compare(graph, inputs, theirs, target, limits)
+    # A pass may give a name another meaning, as when it moves a factor into the weights. Then a later node undoes it.
+    if undone := _between(comparison.divergences) - set(graph.main.outputs):
+        without = _compare(graph, inputs, {name: theirs[name] for name in theirs.keys() - undone}, target, limits)
+        if not without.divergences:
+            without.notes.append(f"A tensor has changed, and a later node makes up for it. {comparison.first}")
+            comparison = without
+    comparison.unseen = [f"variable {name}" for name in unseen]
+    return comparison
 
 
-def _with_outputs_computed(graph: Graph, outputs: list[tuple[str, str]]) -> tuple[Graph, dict[str, str]]:
-    """Give an output that is an input, a constant or a repeat its own IDENTITY, so that it too has a node to judge."""
-    main = graph.main
-    computed = {name for node in main.nodes if node.op not in CONSTANTS for name in node.outputs}
-    block = Block(dict(main.tensors), list(main.nodes), main.inputs)
-    pairs: dict[str, str] = {}
-    for source, other in outputs:
-        name = source
-        if source in main.tensors and (source not in computed or source in pairs):
-            name = free_name(source, block.tensors)
-            block.tensors[name] = replace(main.tensors[source], data=None)
-            block.nodes.append(Node("IDENTITY", (source,), (name,)))
-        pairs[name] = other
-    if list(pairs) == main.outputs:
-        return graph, pairs
-    copy = Graph(graph.blocks | {"main": replace(block, outputs=list(pairs))}, graph.version)
-    copy.variables = graph.variables
-    return copy, pairs
+def _between(divergences: Sequence[Divergence]) -> set[str]:
+    """The tensors from each divergence up to a later one that depends on it."""
+    if not divergences:
+        return set()
+    cutter, diverging = divergences[0].cutter, {each.tensor for each in divergences}
+    after, before = set(diverging), set[str]()
+    for node in cutter.nodes:
+        after.update(() if after.isdisjoint(node.inputs) else node.outputs)
+    for node in reversed(cutter.nodes):
+        before.update(node.inputs if any(name in before or name in diverging for name in node.outputs) else ())
+    return after & before
 
 
 def _compare(
@@ -121,10 +127,19 @@ def _compare(
             )
     for group in cutter.groups([name for name in usable if name not in judgements]):
         judgements.update(_judged(cutter, group, target, limits))
+    # A dot product's rule lets through a coarse operand, which shows in its variance and then in the outputs.
+    noisy = [name for name, each in judgements.items() if each.complies and each.note]
+    outputs = {name: usable[name] for name in graph.main.outputs if name in usable}
+    if noisy and outputs and inputs.keys() == set(graph.main.inputs) and all(x.complies for x in judgements.values()):
+        whole = verify(graph, inputs, outputs, target, limits).judgements
+        for name in noisy if not all(each.complies for each in whole.values()) else ():
+            reason = "the outputs are far beyond rounding noise, and each element here is within its rule"
+            judgements[name] = replace(judgements[name], reason=reason, proven=False)
     order = [name for name in cutter.makers if name in judgements]
     return Comparison(
         [name for name in order if judgements[name].complies],
         [Divergence(x, theirs[x], judgements[x], cutter, target, limits) for x in order if not judgements[x].complies],
+        measured={x: judgements[x] for x in order if judgements[x].complies and not judgements[x].proven},
     )
 
 
@@ -132,9 +147,9 @@ def _judged(cutter: Cutter, names: Sequence[str], target: Target, limits: Limits
     piece = cutter.piece(names)
     verification = verify(piece.graph, piece.inputs, {name: cutter.known[name] for name in names}, target, limits)
     if verification.result.verdict == Verdict.VALID:
-        note = "Operators before it may round, and their results are missing; give those for a firm answer."
+        note = "The results of operators that round before it are missing; give those for a proof."
         for name, judgement in verification.judgements.items():
-            yield name, judgement if judgement.proven else replace(judgement, note=note)
+            yield name, replace(judgement, note=note) if judgement.note == UNPROVEN else judgement
     elif len(names) == 1:
         yield names[0], _unproven(cutter.known[names[0]], f"on their inputs, {verification.result.findings[0]}")
     else:  # a wrong tensor can make a later node break a REQUIRE, which must not hide it
