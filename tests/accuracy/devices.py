@@ -49,7 +49,7 @@ class Device:
 
     def product(self, a, b, acc):
         a, b = self.stored(a), self.stored(b)
-        a, b = self.fault(a, b, self.type) if self.fault else (a, b)
+        a, b = self.fault(a, b) if self.fault else (a, b)
         return self.stored(self.total(a[..., :, None, :] * b.swapaxes(-1, -2)[..., None, :, :], acc))
 
     def function(self, exact, epsilons):
@@ -241,17 +241,16 @@ COMPLIANT = {
 }
 
 
-def coarse_operand(a, b, type):
-    """A type with 16 bits fewer than fp32, or with two bits of fraction."""
-    return a, b.astype(ml_dtypes.bfloat16 if type == "fp32" else ml_dtypes.float8_e5m2).astype(np.float64)
+def coarse_operand(a, b):
+    return a, b.astype(ml_dtypes.bfloat16).astype(np.float64)
 
 
-def lost_terms(a, b, type):
+def lost_terms(a, b):
     """The last eighth, as in a loop that drops its remainder."""
     return a[..., : a.shape[-1] * 7 // 8], b[..., : a.shape[-1] * 7 // 8, :]
 
 
-def swapped_channels(a, b, type):
+def swapped_channels(a, b):
     return a, b[..., [1, 0, *range(2, b.shape[-1])]]
 
 
@@ -261,7 +260,7 @@ def one_element(y, type):
     return y
 
 
-IN_PRODUCTS = coarse_operand, lost_terms, swapped_channels
+IN_PRODUCTS = lost_terms, swapped_channels
 IN_OUTPUT = {
     "zeros": lambda y, type: y * 0,
     "negated": lambda y, type: -y,

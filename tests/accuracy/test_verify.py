@@ -7,21 +7,10 @@ import numpy as np
 import pytest
 
 import tosa_spec as tosa
-from tests.accuracy.trials import Trial, array, stepped
+from tests.accuracy.trials import Trial, X, array, graph_of, judged, stepped
 from tosa_spec import accuracy
 from tosa_spec.cli import main
 from tosa_spec.serialization.folder import write_folder
-
-X = np.random.default_rng(0).uniform(-3, 3, (40, 50)).astype(np.float32)
-
-
-def graph_of(function, type="fp32", shape=X.shape):
-    builder = tosa.Builder()
-    return builder.build(function(builder, builder.input("x", type, shape)))
-
-
-def judged(graph, x, result):
-    return next(iter(tosa.verify(graph, [x], [result]).judgements.values()))
 
 
 def test_the_worst_element_is_named_even_in_a_later_block():

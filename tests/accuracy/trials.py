@@ -7,6 +7,16 @@ from tosa_spec import accuracy
 from tosa_spec.numerics import TYPES, convert, type_of
 
 FLOATS = ("fp16", "bf16", "fp32")
+X = np.random.default_rng(0).uniform(-3, 3, (40, 50)).astype(np.float32)
+
+
+def graph_of(function, type="fp32", shape=X.shape):
+    builder = tosa.Builder()
+    return builder.build(function(builder, builder.input("x", type, shape)))
+
+
+def judged(graph, x, result):
+    return next(iter(tosa.verify(graph, [x], [result]).judgements.values()))
 
 
 def array(values, type="fp32"):

@@ -132,6 +132,57 @@ def test_a_pass_may_change_what_a_name_means():
     assert tosa.diff(graph(3.0, 7.0), graph(3.1, 7.0), inputs).first.tensor == "half_way"
 
 
+def test_a_wrong_layer_diverges_though_the_outputs_are_right():
+    def graph(step):
+        b = tosa.Builder()
+        return b.build(b.minimum(b.add(b.input("x", "int32", (2,)), [step], name="sum"), [0], name="y"))
+
+    comparison = tosa.diff(graph(1), graph(2), [[5, 6]])
+    assert (comparison.outcome, comparison.first.tensor) == ("diverges", "sum")
+
+
+def test_a_coarse_operand_that_each_rule_lets_through():
+    def graph(narrowed):
+        b, random = tosa.Builder(), np.random.default_rng(0)
+        weight = random.normal(size=(1, 2048, 8)).astype(np.float32).astype(narrowed).astype(np.float32)
+        return b.build(b.abs(b.matmul(b.input("x", "fp32", (1, 8, 2048)), weight, name="product"), name="y"))
+
+    inputs = tosa.random_inputs(graph(np.float32))
+    comparison = tosa.diff(graph(np.float32), graph(np.float16), inputs)
+    assert (comparison.outcome, comparison.first.tensor) == ("undecided", "product")
+
+
+def test_variables_that_end_up_different():
+    def graph(step, name="total", writes=True):
+        b = tosa.Builder()
+        x = b.input("x", "fp32", (1,))
+        b.variable(name=name, var_shape=[1], type="fp32", initial_value=[0])
+        if writes:
+            b.variable_write(b.add(x, [step]), name=name)
+        return b.build(b.abs(x))
+
+    others = graph(1), graph(1, "renamed"), graph(2), graph(2, "renamed"), graph(1, writes=False)
+    outcomes = [tosa.diff(graph(1), other, [[5]]).outcome for other in others]
+    assert outcomes == ["complies"] * 2 + ["diverges"] * 3
+    assert tosa.diff(graph(1, writes=False), graph(1), [[5]]).outcome == "diverges"
+    assert tosa.diff(graph(1), graph(1, "other", writes=False), [[5]]).unseen == ["variable total"]
+
+
+def test_every_output_must_be_seen(tmp_path):
+    comparison = tosa.diff(quantized(), some(WRONG, "relu0"), INPUTS)
+    assert (comparison.outcome, comparison.unseen, comparison.complying) == ("undecided", ["y"], ["relu0"])
+    b = tosa.Builder()
+    x = b.input("x", "int32", (1,))
+    graph = b.build(x, b.const(np.int32([7]), name="c"), b.abs(x, name="y"))
+    assert tosa.diff(graph, {"x": [1], "y": [1]}).unseen == ["c"]
+    assert [tosa.diff(graph, {"x": [1], "c": [c], "y": [1]}).outcome for c in (7, 8)] == ["complies", "diverges"]
+    for file, value in {"x.npy": 1, "c.npy": 7, "y.NPY": 1, "output_0.npy": 2}.items():
+        with open(tmp_path / file, "wb") as opened:
+            np.save(opened, np.int32([value]))
+    assert tosa.diff(graph, tmp_path).outcome == "complies"
+    assert tosa.diff(graph, tmp_path, files={"x": "output_0.npy"}).outcome == "diverges"
+
+
 def test_an_unsigned_result_may_be_given_as_such():
     graph = one("rescale", np.int8([100]), [1 << 30], [29], output_unsigned=True, out_t="int8")
     assert [tosa.diff(graph, {"y": np.uint8([y])}).outcome for y in (200, 201)] == ["complies", "diverges"]

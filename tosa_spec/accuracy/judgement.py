@@ -95,7 +95,7 @@ def judge(call: CheckedCall, inputs: Sequence[Array], outputs: Sequence[Array | 
     readings = {"kept": kept, "flushed": _judge(call, inputs, without, outputs)}
     nearest = min(readings, key=lambda name: sum(x.outside + (not x.complies) for x in readings[name]))
     note = f"Subnormal inputs must be all kept or all flushed; this is with them {nearest}."
-    return [judgement if judgement.complies else replace(judgement, note=note) for judgement in readings[nearest]]
+    return [x if x.complies or x.note else replace(x, note=note) for x in readings[nearest]]
 
 
 def without_subnormals(call: CheckedCall, inputs: Sequence[Array]) -> list[Array]:

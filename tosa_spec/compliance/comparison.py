@@ -127,7 +127,9 @@ class Comparison(Page):
         if self.unseen:
             yield f"Not given, and so not judged: {', '.join(self.unseen)}"
         if self.measured:
-            name, furthest = max(self.measured.items(), key=lambda pair: pair[1].distance.rms if pair[1].distance else 0)
+            name, furthest = max(
+                self.measured.items(), key=lambda pair: pair[1].distance.rms if pair[1].distance else 0
+            )
             yield f"{len(self.measured):,} of them by measurement, and not by proof. The furthest off is {name}:"
             yield f"  {furthest}"
         if self.findings:

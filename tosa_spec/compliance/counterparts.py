@@ -48,7 +48,9 @@ def read_theirs(
             files = {only[0]: path.name} if len(only) == 1 else files
         else:
             readers = stack.enter_context(npz_members(path))
-        matched = _matched([x for x in names if x not in copies], readers, {x: files[x] for x in files if x in computed})
+        matched = _matched(
+            [x for x in names if x not in copies], readers, {x: files[x] for x in files if x in computed}
+        )
         passed_on = _matched(list(copies.values()), readers, files)
         matched |= {name: passed_on[source] for name, source in copies.items() if source in passed_on}
         found = {}

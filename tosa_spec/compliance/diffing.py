@@ -11,17 +11,16 @@ from tosa_spec.accuracy import Judgement
 from tosa_spec.accuracy.judgement import wrong_shape
 from tosa_spec.compliance.comparison import Comparison, Divergence
 from tosa_spec.compliance.counterparts import counterparts, paired, paired_variables, read_theirs
-from tosa_spec.compliance.verification import UNPROVEN, verify
 from tosa_spec.compliance.results import with_results, written_variables
+from tosa_spec.compliance.verification import UNPROVEN, verify
 from tosa_spec.debugging.cutting import Cutter
 from tosa_spec.debugging.tracing import Inputs, Trace, input_arrays, rehearse
-from tosa_spec.graph import DEFAULT_LIMITS, Block, Graph, Limits, Node
-from tosa_spec.graph.structure import CONSTANTS
+from tosa_spec.graph import DEFAULT_LIMITS, Graph, Limits
 from tosa_spec.numerics import Array, widen
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict
 from tosa_spec.pseudocode.layouts import differ
 from tosa_spec.refusal import Refusal
-from tosa_spec.text import counted, free_name
+from tosa_spec.text import counted
 
 
 def diff(
@@ -71,7 +70,8 @@ def _two_graphs(graph: Graph, other: Graph, inputs: dict[str, Array], target: Ta
     graph = graph.sized_for({name: data.shape for name, data in inputs.items()})
     other = other.sized_for({name: data.shape for name, data in their_inputs.items()})
     outputs = counterparts(graph.main.outputs, other.main.outputs, "output")
-    variables, unseen = [], []
+    variables: list[tuple[str, str]] = []
+    unseen: list[str] = []
     if written_variables(graph) or written_variables(other):
         ends = [rehearse(x, given, target, limits) for x, given in ((graph, inputs), (other, their_inputs))]
         variables, unseen = paired_variables(graph, other, *(list(end.variables) for end in ends))

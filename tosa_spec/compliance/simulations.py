@@ -121,21 +121,23 @@ class _Noisy:
         if not output_layout(call).type.is_float:
             return _leaning(lambda shape: (sign / 2 + self.random.uniform(-1.5, 1.5, shape)).clip(-1, 1))(call, inputs)
         rule, results = accuracy.requirement_of(call), []
+        # Equal elements have equal errors, so some runs make one draw for a whole tensor.
+        draws = self.draws if self.turn % 4 < 3 else np.full_like(self.draws, self.random.choice(self.draws))
         for terms in rule.noise_terms(call, inputs):
             ref = terms["ref"]
             result = np.array(ref, copy=any(np.may_share_memory(ref, x) for x in inputs))
             keeps_sign = rule.worst_case and ref.min() >= 0  # as a sum of squares, whose root may come next
             for block, part in in_blocks(terms, ref.shape):
-                error = self._error(part["ref"], rule.noise(**part), sign)
+                error = self._error(part["ref"], rule.noise(**part), draws, sign)
                 if self.spare_exact and not rule.worst_case:
                     error *= convert(part["ref"], part["type"]) != part["ref"]
                 result[block] += error if np.isfinite(error.sum()) else np.nan_to_num(error, posinf=0, neginf=0)
             results.append(np.abs(result, out=result) if keeps_sign else result)
         return results
 
-    def _error(self, ref: Array, noise: Noise, sign: int) -> Array:
+    def _error(self, ref: Array, noise: Noise, draws: Array, sign: int) -> Array:
         start = self.random.integers(3 * BLOCK)
-        error: Array = noise.random * self.draws[start : start + ref.size].reshape(ref.shape)
+        error: Array = noise.random * draws[start : start + ref.size].reshape(ref.shape)
         if noise.drift is not None:
             error += sign * LOUDER * (noise.drift if self.turn % 3 == 1 else np.copysign(noise.drift, ref))
         return error

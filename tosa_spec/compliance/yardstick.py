@@ -84,9 +84,10 @@ class Yardstick:
                     samples.add(results[name], outcome[name] if outcome else None, 1 if short else LOUDER)
                 if turn < most and not short and turn < min(FEWEST, self.affordable):
                     continue
-                spent = turn >= self.affordable
-                found[name] = samples.by_worst_case(survey.bent) if short else samples.by_noise(pooled=spent)
-                if found[name].complies or (spent and not short and not survey.jumps and samples.is_hopeless):
+                hopeless = not short and not survey.jumps and samples.is_hopeless
+                pooled = hopeless or turn >= self.affordable
+                found[name] = samples.by_worst_case(survey.bent) if short else samples.by_noise(pooled)
+                if found[name].complies or hopeless:
                     del waiting[name]
             if not waiting:
                 break
