@@ -12,7 +12,7 @@ from tosa_spec.accuracy.dot_products import DotProduct
 from tosa_spec.declaration import CheckedCall, Trait
 from tosa_spec.declaration.binding import bind
 from tosa_spec.engine import thresholds
-from tosa_spec.engine.tensors import MAY_KEEP
+from tosa_spec.engine.tensors import KEEPER
 from tosa_spec.pseudocode import stored
 
 # Values at which tensors of a few elements take the paths that are meant for millions.
@@ -80,6 +80,14 @@ def checked(operator, inputs, keywords):
     return call, [operand.data for operand in bound.inputs]
 
 
+class KeepsAll:
+    def __init__(self):
+        self.weights = {}
+
+    def keep(self, key, weights, size, source):
+        self.weights[key] = weights
+
+
 def hold(operator, inputs, keywords, sizes, **overrides):
     """`overrides` can give a narrower accumulator, so that a few terms overflow it."""
     with tosa.plain(), np.errstate(all="ignore"):
@@ -88,7 +96,7 @@ def hold(operator, inputs, keywords, sizes, **overrides):
     with thresholds_at(sizes):
         call, arrays = checked(operator, inputs, keywords)
         assert str(call.findings) == str(defined.findings)
-        call.memo[MAY_KEEP] = lambda *_: True
+        call.memo[KEEPER] = KeepsAll()
         for _ in range(3 * (not call.findings)):  # the second run keeps the weights, and the third finds them
             found = outcome(lambda: call.compute(arrays, **overrides))
             if isinstance(expected, str) or isinstance(found, str):

@@ -214,3 +214,20 @@ def test_diff_judges_every_tensor_at_another_batch(tmp_path, given):
     tosa.trace(graph, inputs).save(tmp_path)
     comparison = tosa.diff(graph, tmp_path, inputs if given else ())
     assert comparison and not comparison.notes and len(comparison.complying) == len(list(tmp_path.iterdir())) - 1
+
+
+def test_a_uint8_output_is_unsigned():
+    op = Op("QUANTIZE", [Tensor("int8", (3,), 0.5, -128)], [Tensor("uint8", None, 0.5, 0, name="y")])
+    output = tosa.load(written(op)).run([[-118, 112, -122]]).outputs["y"]
+    assert (output.dtype, output.values.tolist()) == (np.uint8, [10, 240, 6])
+
+
+def test_an_edited_graph_is_not_lowered_afresh_for_another_size():
+    x, y = (Tensor("float32", (1, 2), signature=(-1, 2)) for _ in range(2))
+    graph = tosa.load(written(Op("ADD", [x, constant([[1, 2]], "float32", name="c")], [y.but(name="y")])))
+    values, inputs = graph.main.tensors["c"].data, [np.zeros((2, 2), np.float32)]
+    assert graph.run(inputs).outputs["y"].values.tolist() == [[1, 2], [1, 2]]
+    values[...] = 5
+    assert graph.run([inputs[0][:1]]).outputs["y"].values.tolist() == [[5, 5]]
+    with pytest.raises(Refusal, match="has been edited"):
+        graph.run(inputs)

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tosa_spec.debugging.tracing import Inputs, input_arrays, rehearse
+from tosa_spec.debugging.tracing import Inputs, input_arrays
 from tosa_spec.graph import DEFAULT_LIMITS, Graph, Limits
 from tosa_spec.graph.structure import Structure
 from tosa_spec.numerics import Array, Type, convert
@@ -57,7 +57,7 @@ def random_inputs(
 
     def tried(inputs: Mapping[str, Array]) -> tuple[tuple[int, int], list[Finding]]:
         computed: set[int] = set()
-        result = rehearse(graph, inputs, target, limits, lambda part: computed.add(id(part.node)))
+        result = graph.rehearse(inputs, target, limits, observer=lambda part: computed.add(id(part.node)))
         known = set(map(str, graph.check(target, limits).findings)) if result.findings else set()
         findings = [finding for finding in result.findings if str(finding) not in known]
         return (len(computed), -len(findings)), findings

@@ -1,10 +1,10 @@
 """A run that keeps every tensor."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -15,28 +15,25 @@ from tosa_spec.debugging.explain.recording import bare
 from tosa_spec.debugging.presentation import Page, Part, Table, abridged, finding_lines, shown
 from tosa_spec.declaration.direct_calls import data_array
 from tosa_spec.graph import DEFAULT_LIMITS, Computed, Graph, Limits, Result
+from tosa_spec.graph.dimension_names import check_dimension_names
 from tosa_spec.graph.execution import Observer
+from tosa_spec.graph.graph import Inputs as Inputs
 from tosa_spec.graph.graph import by_name
 from tosa_spec.graph.rules import INPUT_SHAPE
-from tosa_spec.numerics import Array, Type, widen
+from tosa_spec.graph.structure import CONSTANTS
+from tosa_spec.numerics import Array, Type, as_unsigned, widen
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict, Violation
 from tosa_spec.pseudocode.tensors import numbered_dims
 from tosa_spec.refusal import Refusal
-from tosa_spec.serialization.output import file_names, write_files
+from tosa_spec.serialization.output import file_names, files_named_for, remove_files, write_files
 from tosa_spec.text import counted, free_name
-
-Inputs: TypeAlias = Sequence[Any] | Mapping[str, Any]
 
 RECORD_BYTES = 1000  # about what Python takes to keep one node's part in a run, besides the elements
 
 
 def rehearse(graph: Graph, inputs: Inputs, target: Target, limits: Limits, observer: Observer | None = None) -> Result:
     """A run that leaves the graph's variables as they were."""
-    variables, graph.variables = graph.variables, dict(graph.variables)
-    try:
-        return graph.run(inputs, target, limits, observer=observer)
-    finally:
-        graph.variables = variables
+    return graph.rehearse(inputs, target, limits, observer=observer)
 
 
 def input_arrays(graph: Graph, inputs: Inputs) -> dict[str, Array]:
@@ -45,7 +42,17 @@ def input_arrays(graph: Graph, inputs: Inputs) -> dict[str, Array]:
     given = by_name(names[: len(inputs)] if isinstance(inputs, list | tuple) else names, inputs, "inputs")
     if given.keys() - set(names):
         raise Refusal(f"expected the inputs {', '.join(names) or '(none)'}, found {', '.join(map(str, given))}")
+    check_dimension_names(graph.main, given)
     return {name: np.array(graph.typed(name, value) if name in tensors else value) for name, value in given.items()}
+
+
+def dump_files(graph: Graph, folder: Path | str, inputs: Iterable[str] = ()) -> list[str]:
+    """The files in a folder that a trace could have written for these inputs, and for what the graph computes."""
+    names = list(inputs)
+    for title, block in graph.blocks.items():
+        computed = [name for node in block.nodes if node.op not in CONSTANTS for name in node.outputs]
+        names += computed if title == "main" else [f"{title}/{name}@" for name in computed]
+    return files_named_for(folder, names)
 
 
 class Trace(Page, Mapping[str, xr.DataArray]):
@@ -63,17 +70,17 @@ class Trace(Page, Mapping[str, xr.DataArray]):
         self._blocks = {id(node): name for name, block in graph.blocks.items() for node in block.nodes}
         self._turns: Counter[int] = Counter()
         self._bytes = 0
-        self.result = rehearse(graph, dict(self.arrays), target, limits, self._keep)
+        self.result = graph.rehearse(dict(self.arrays), target, limits, observer=self._keep)
         unusable = {finding.node for finding in self.result.findings if finding.rule is INPUT_SHAPE}
-        for name in [name for name in graph.main.inputs if name in unusable or name not in graph.main.tensors]:
-            self.arrays.pop(name, None)
+        unusable |= self.arrays.keys() & graph.main.inputs - graph.main.tensors.keys()
+        self._unusable = {name: self.arrays.pop(name) for name in list(self.arrays) if name in unusable}
 
     @property
     def verdict(self) -> Verdict:
         return self.result.verdict
 
     def __getitem__(self, name: str) -> xr.DataArray:
-        data = self.arrays[name]
+        data = self._numbers(name)
         _, type, dims = self._declared(name)
         return data_array(data.copy(), dims, type)
 
@@ -87,13 +94,18 @@ class Trace(Page, Mapping[str, xr.DataArray]):
         return len(self.arrays)
 
     def save(self, folder: Path | str, keep: Iterable[Path] = ()) -> None:
-        """Write each tensor to `<name>.npy`, which is how `diff` reads them. No file in `keep` is overwritten."""
-        files = {file: name for name, file in file_names(self.arrays).items()}
+        """Write each tensor to `<name>.npy`, which is how `diff` reads them.
+
+        An earlier run's file for a tensor that this one did not reach is removed. No file in `keep` is touched.
+        """
+        arrays = {name: self._numbers(name) for name in self.arrays} | self._unusable
+        files = {file: name for name, file in file_names(arrays).items()}
         kept = {path.resolve() for path in keep}
         inputs = {file for file, name in files.items() if name not in self._makers}
         # An input that was read from this folder is there already.
         there = {file for file in inputs if Path(folder, file).resolve() in kept}
-        write_files(folder, {file: self.arrays[name] for file, name in files.items() if file not in there}, kept)
+        remove_files(folder, set(dump_files(self.graph, folder)) - files.keys(), kept)
+        write_files(folder, {file: arrays[name] for file, name in files.items() if file not in there}, kept)
 
     def explain(self, name: str, element: Element | None = None) -> Explanation:
         """Why an element of a tensor has its value. The default is the one that breaks a REQUIRE, or else the first."""
@@ -136,10 +148,14 @@ class Trace(Page, Mapping[str, xr.DataArray]):
         yield Table(("from", "type", "lowest", "highest", "tensor"), rows)
 
     def _row(self, name: str) -> tuple[str, ...]:
-        data = widen(self.arrays[name])
+        data = widen(self._numbers(name))
         made_by, type, _ = self._declared(name)
         extremes = [shown(bare(extreme(data))) if data.size else "" for extreme in (np.min, np.max)]
-        return made_by, f"{type}{list(data.shape)}", *extremes, name
+        return made_by, f"{'u' * (data.dtype.kind == 'u')}{type}{list(data.shape)}", *extremes, name
+
+    def _numbers(self, name: str) -> Array:
+        data = self.arrays[name]
+        return as_unsigned(data, self._declared(name)[1]) if name in self.graph.declared_unsigned else data
 
     def _declared(self, name: str) -> tuple[str, Type, tuple[str, ...] | None]:
         if name not in self._makers:

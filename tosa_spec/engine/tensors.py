@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -13,8 +13,15 @@ from tosa_spec.pseudocode.tensors import Dims, Shape, numbered_dims
 
 # What one node of a graph may keep from run to run: plans, and work that depends only on constants.
 Memo: TypeAlias = dict[Any, Any]
-# Under this key, a memo may have a function that says whether so many bytes derived from an array may be kept.
-MAY_KEEP = "may keep"
+# Under this key, a memo may have the Keeper of its graph's weights.
+KEEPER = "keeper"
+
+
+class Keeper(Protocol):
+    weights: dict[Hashable, Any]
+
+    def keep(self, key: Hashable, weights: Any, size: int, source: Array) -> None:
+        """Put weights in `weights`, but only if `source` stays alive and unchanged for as long as they are there."""
 
 
 class Deferred(ABC):

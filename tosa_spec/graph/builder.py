@@ -8,7 +8,7 @@ from typing import Any
 from tosa_spec.declaration import CheckedCall, Operand, Operator, Trait
 from tosa_spec.declaration.binding import bind
 from tosa_spec.declaration.dimension_names import users_names
-from tosa_spec.declaration.direct_calls import with_sub_graphs
+from tosa_spec.declaration.direct_calls import read_only, with_sub_graphs
 from tosa_spec.declaration.unknown_sizes import UNKNOWN, open_dimensions
 from tosa_spec.graph.dynamic import with_sizes_filled
 from tosa_spec.graph.graph import Graph
@@ -114,7 +114,8 @@ class Builder:
         name = name or free_name(f"{stem}_{len(tensors)}", tensors, suffix="_")
         data = None if data is None else data.copy()
         tensors[name] = TensorInfo(type, tuple(-1 if size is UNKNOWN else int(size) for size in shape), data)
-        return Handle(type, shape, data, data is not None, name, self)
+        tensors[name].private = True
+        return Handle(type, shape, None if data is None else read_only(data), data is not None, name, self)
 
     def _adopt(self, attribute: str, graph: Graph) -> str:
         """Take in another graph's blocks, under new names, and give that of its main block."""

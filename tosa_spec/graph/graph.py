@@ -1,9 +1,12 @@
 """A graph that can be checked and run."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from threading import RLock
+from typing import Any, TypeAlias
+from weakref import WeakSet
 
 import numpy as np
 
@@ -12,20 +15,24 @@ from tosa_spec.declaration.evaluation import evaluator
 from tosa_spec.declaration.unknown_sizes import open_dimensions
 from tosa_spec.engine.deadline import Deadline
 from tosa_spec.graph import rules
+from tosa_spec.graph.dimension_names import check_dimension_names
 from tosa_spec.graph.execution import Observer, Run
 from tosa_spec.graph.limits import DEFAULT_LIMITS, Limits
 from tosa_spec.graph.model import Block
 from tosa_spec.graph.plan import Plan, Planner, signature
-from tosa_spec.graph.structure import declarations
+from tosa_spec.graph.snapshot import Snapshot
+from tosa_spec.graph.structure import Structure, declarations
 from tosa_spec.graph.unsigned import unsigned_tensors
 from tosa_spec.graph.variables import variable_findings
-from tosa_spec.numerics import Array, Type, as_signed, exactly
+from tosa_spec.numerics import Array, Type, as_signed, as_unsigned, exactly, from_bit_patterns
 from tosa_spec.ops import OPERATORS
 from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Layout, Shape, SubGraph, Target, Variables, Verdict
 from tosa_spec.pseudocode.layouts import differ
 from tosa_spec.pseudocode.rules import verdict_of
 from tosa_spec.pseudocode.tensors import Tensor
 from tosa_spec.refusal import Refusal
+
+Inputs: TypeAlias = Sequence[Any] | Mapping[str, Any]
 
 PLANS_KEPT = 8  # a graph has one for each target and each size of its dynamic inputs
 
@@ -35,24 +42,30 @@ class Result:
     """`outputs` is empty unless the verdict is valid."""
 
     findings: list[Finding]
-    arrays: dict[str, Array] = field(default_factory=dict)  # the outputs' data
+    arrays: dict[str, Array] = field(default_factory=dict)  # the outputs' data, in TOSA's types, which are all signed
     declared: Mapping[str, tuple[tuple[str, ...] | None, Type]] = field(default_factory=dict)  # their dims and types
+    variables: dict[str, Array] = field(default_factory=dict)  # the values that a valid run ends with
+    unsigned: frozenset[str] = frozenset()  # the tensors that the graph's file says are unsigned
 
     @cached_property
     def outputs(self) -> dict[str, Tensor]:
-        return {name: data_array(data, *self.declared[name]) for name, data in self.arrays.items()}
+        return {name: data_array(self.numbers(name), *self.declared[name]) for name in self.arrays}
+
+    def numbers(self, name: str) -> Array:
+        """An output's data, unsigned if its file says so."""
+        return as_unsigned(self.arrays[name], self.declared[name][1]) if name in self.unsigned else self.arrays[name]
 
     @property
     def verdict(self) -> Verdict:
         return verdict_of(self.findings)
 
     def __repr__(self) -> str:
-        outputs = [f"{name}: {output.dtype}{list(output.shape)}" for name, output in self.arrays.items()]
+        outputs = [f"{name}: {self.numbers(name).dtype}{list(data.shape)}" for name, data in self.arrays.items()]
         return "\n  ".join([self.verdict.value, *map(str, self.findings), *outputs])
 
 
 class Graph:
-    """Blocks by name, of which "main" is the entry. Checks are made once, so change a block only in a new Graph."""
+    """Blocks by name, of which "main" is the entry. An edit to them counts from the next check or run on."""
 
     def __init__(self, blocks: Mapping[str, Block], version: str = "1.0.0", unsigned: Iterable[str] = ()) -> None:
         if "main" not in blocks:
@@ -60,20 +73,34 @@ class Graph:
         self.blocks = dict(blocks)
         self.version = version
         self.variables: dict[str, Any] = {}  # the values that valid runs have left; clear it to start again
-        # The tensors that may be given as unsigned arrays: those that the file says so of, and RESCALE's ends.
-        self.unsigned = {*unsigned, *unsigned_tensors(self.main)}
+        self.declared_unsigned = frozenset(unsigned)  # the main block's tensors that its file says are unsigned
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
         self._plans: dict[Any, Plan] = {}
+        self._snapshot: Snapshot | None = None
+        self._family: WeakSet[Snapshot] = WeakSet()
+        self._planning, self._updating = RLock(), RLock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._start_afresh()
 
     @property
     def main(self) -> Block:
         return self.blocks["main"]
 
-    def __repr__(self) -> str:
-        ends = signature(self.main, self.main.tensors) if not self.plan().structure.findings else SubGraph((), ())
-        return f"<Graph of {len(self.main.nodes)} nodes: {list(ends.inputs)} -> {list(ends.outputs)}>"
+    @property
+    def unsigned(self) -> frozenset[str]:
+        """The tensors that may be given as unsigned arrays: those that the file says so of, and RESCALE's ends."""
+        return self.declared_unsigned | unsigned_tensors(self.main)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_plans": {}}
+    def __repr__(self) -> str:
+        ends = signature(self.main, self.main.tensors) if not Structure(self.main).findings else SubGraph((), ())
+        return f"<Graph of {len(self.main.nodes)} nodes: {list(ends.inputs)} -> {list(ends.outputs)}>"
 
     def sized_for(self, shapes: Mapping[str, Shape]) -> "Graph":
         """The graph that runs on inputs of these shapes. Only a model that is lowered afresh for each gives another."""
@@ -92,10 +119,19 @@ class Graph:
             for name, shape in zip(self.main.inputs, declared, strict=True)
         )
         key = (target, limits.depth, given, evaluator.get())
-        if key not in self._plans:
-            self._plans = dict(list(self._plans.items())[1 - PLANS_KEPT :])
-            self._plans[key] = Plan(Planner(self.blocks, target, limits.depth), self.main, 0, given)
-        return self._plans[key]
+        with self._planning:
+            snapshot = self._current()
+            if key not in self._plans:
+                self._plans = dict(list(self._plans.items())[1 - PLANS_KEPT :])
+                self._plans[key] = Plan(Planner(snapshot, target, limits.depth), self.main, 0, given)
+            return self._plans[key]
+
+    def _current(self) -> Snapshot:
+        """The blocks as they are now. After an edit, all that was derived from them is dropped."""
+        with self._planning:
+            if self._snapshot is None or not self._snapshot.stands_for(self.blocks):
+                self._plans, self._snapshot = {}, Snapshot(self.blocks, self._family)
+            return self._snapshot
 
     def plans(self, target: Target = DEFAULT_TARGET, limits: Limits = DEFAULT_LIMITS) -> list[Plan]:
         """The main block, and every sub-graph that some input could make run."""
@@ -117,7 +153,7 @@ class Graph:
 
     def run(
         self,
-        inputs: Sequence[Any] | Mapping[str, Any] = (),
+        inputs: Inputs = (),
         target: Target = DEFAULT_TARGET,
         limits: Limits = DEFAULT_LIMITS,
         *,
@@ -125,24 +161,46 @@ class Graph:
         how: type[Run] = Run,
     ) -> Result:
         """Run on a list of inputs in the graph's order, or a dict by name. Only a valid run changes `variables`."""
+        return self._run(inputs, target, limits, observer, how, updates=True)
+
+    def rehearse(
+        self,
+        inputs: Inputs = (),
+        target: Target = DEFAULT_TARGET,
+        limits: Limits = DEFAULT_LIMITS,
+        *,
+        observer: Observer | None = None,
+        how: type[Run] = Run,
+    ) -> Result:
+        """As `run`, but `variables` stays as it is. The result's own `variables` has the final values."""
+        return self._run(inputs, target, limits, observer, how, updates=False)
+
+    def _run(
+        self, inputs: Inputs, target: Target, limits: Limits, observer: Observer | None, how: type[Run], updates: bool
+    ) -> Result:
         arrays, findings = self._accepted(inputs)
         try:
             plan = self.plan(target, limits, {name: data.shape for name, data in arrays.items()})
-            run = how(limits, self._state(), observer)
-            with Deadline(limits.seconds).kept():
-                outputs, found = run.block(plan, arrays)
+            # Runs that update variables take turns, so that each starts from what the last one left.
+            with self._updating if updates and plan.planner.snapshot.has_variables else nullcontext():
+                run = how(limits, self._state(), observer)
+                with Deadline(limits.seconds).kept():
+                    outputs, found = run.block(plan, arrays)
+                if findings or found:
+                    return Result(self._noted(findings + found))
+                variables = {name: read_only(data) for name, data in run.variables.values.items()}
+                if updates:
+                    self.variables.update(variables)
         except (MemoryError, RecursionError) as error:
             raise Refusal(f"this machine cannot run the graph within the limits that were set: {error!r}") from None
-        if findings or found:
-            return Result(self._noted(findings + found))
-        self.variables.update({name: read_only(data) for name, data in run.variables.values.items()})
         declared = {name: (_dims(plan, name), plan.layouts[name].type) for name in outputs}
-        return Result([], dict(zip(outputs, apart(outputs.values()), strict=True)), declared)
+        outputs = dict(zip(outputs, apart(outputs.values()), strict=True))
+        return Result([], outputs, declared, variables, self.declared_unsigned)
 
     def as_sub_graph(self, inputs: Sequence[Layout], target: Target) -> SubGraph:
         """The graph as COND_IF and WHILE_LOOP take it in a direct call."""
         given = tuple(layout.shape for layout in inputs)
-        plan = Planner(self.blocks, target, DEFAULT_LIMITS.depth).plan("main", 1, given)
+        plan = Planner(self._current(), target, DEFAULT_LIMITS.depth).plan("main", 1, given)
         run = Run(DEFAULT_LIMITS, self._state())
         deadline = run.loop_deadline()
 
@@ -154,20 +212,26 @@ class Graph:
 
     def typed(self, name: str, value: Any, what: str | None = None) -> Array:
         """A user's values for a tensor of the main block, in its type. They are refused if any would change."""
-        type = self.main.tensors[name].type
-        value = as_signed(value, type) if name in self.unsigned else value
-        return exactly(value, type, what or name, rounding=not hasattr(value, "dtype"))
+        check_dimension_names(self.main, {name: value})
+        return self._in_type(name, value, what or name)
 
-    def _accepted(self, inputs: Sequence[Any] | Mapping[str, Any]) -> tuple[dict[str, Array], list[Finding]]:
+    def _in_type(self, name: str, value: Any, what: str) -> Array:
+        type = self.main.tensors[name].type
+        if (signed := as_signed(value, type)) is not value and name in self.unsigned:
+            value = signed
+        return exactly(from_bit_patterns(value, type), type, what, rounding=not hasattr(value, "dtype"))
+
+    def _accepted(self, inputs: Inputs) -> tuple[dict[str, Array], list[Finding]]:
         names = self.main.inputs
         inputs = by_name(names, inputs, "inputs")
         if inputs.keys() != set(names):
             raise Refusal(
                 f"expected the inputs {', '.join(names) or '(none)'}, found {', '.join(map(str, inputs)) or 'none'}"
             )
+        check_dimension_names(self.main, inputs)
         arrays, findings = {}, []
         for name in [name for name in names if name in self.main.tensors]:
-            info, data = self.main.tensors[name], self.typed(name, inputs[name], f"input {name}")
+            info, data = self.main.tensors[name], self._in_type(name, inputs[name], f"input {name}")
             if differ(open_dimensions(info.shape), data.shape):
                 findings.append(Finding(rules.INPUT_SHAPE, {"declared": info.shape, "given": data.shape}, node=name))
             else:
@@ -178,7 +242,7 @@ class Graph:
         state = Variables()
         if self.variables:
             declared = declarations(self.blocks)
-            for name, value in self.variables.items():
+            for name, value in self.variables.copy().items():
                 if name not in declared:
                     raise Refusal(f"unknown variable {name!r}; expected one of {list(declared)}")
                 data = exactly(value, declared[name]["type"], f"variable {name}", rounding=not hasattr(value, "dtype"))
@@ -194,7 +258,7 @@ class Graph:
         return [replace(finding, note=note) for finding in findings]
 
 
-def by_name(names: Sequence[str], given: Sequence[Any] | Mapping[str, Any], what: str) -> Mapping[str, Any]:
+def by_name(names: Sequence[str], given: Inputs, what: str) -> Mapping[str, Any]:
     """A user's dict as it is, or a list of one value for each name."""
     if hasattr(given, "dtype"):
         raise Refusal(f"expected a list or a dict of {what} ({', '.join(names)}), found a bare array")

@@ -1,19 +1,43 @@
 """A graph as plain data, which readers produce and writers consume. Nothing here is checked."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 from tosa_spec.numerics import Array, Type
 
 
-@dataclass(slots=True)
+class _Lent:
+    """`TensorInfo.data`. Whoever has given or taken the array can edit it in place."""
+
+    def __get__(self, info: "TensorInfo | None", owner: type) -> Array | None:
+        if info is None:
+            return None  # the field's default
+        info.private = False
+        return info.held
+
+    def __set__(self, info: "TensorInfo", data: Array | None) -> None:
+        info.held, info.private = data, False
+
+
+@dataclass
 class TensorInfo:
-    """A declared tensor. A shape value has type SHAPE and shape (length,)."""
+    """A declared tensor. A shape value has type SHAPE and shape (length,).
+
+    `held` is `data` for code that only reads it. The array is `private` while no user has it, and then runs need not
+    look for edits to its elements.
+    """
 
     type: Type
     shape: tuple[int, ...]  # -1 is a dynamic dimension
     # The values of the CONST or CONST_SHAPE that produces it, in type.dtype; flat if they do not fill the shape.
-    data: Array | None = None
+    data: _Lent = _Lent()
+
+    if TYPE_CHECKING:
+        held: Array | None = field(init=False)
+        private: bool = field(init=False)
+
+    def __copy__(self) -> "TensorInfo":
+        return replace(self)  # which lends the array
 
 
 @dataclass(slots=True)

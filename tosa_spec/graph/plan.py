@@ -9,19 +9,18 @@ from typing import Any
 
 from tosa_spec.declaration import CheckedCall, Operand
 from tosa_spec.declaration.checked_call import fingerprint
-from tosa_spec.declaration.direct_calls import read_only
 from tosa_spec.declaration.unknown_sizes import UNKNOWN, open_dimensions, settled
-from tosa_spec.engine.tensors import MAY_KEEP
+from tosa_spec.engine.tensors import KEEPER
 from tosa_spec.graph import rules
 from tosa_spec.graph.dynamic import with_sizes_filled
 from tosa_spec.graph.model import Block, Node, TensorInfo
+from tosa_spec.graph.snapshot import Snapshot
 from tosa_spec.graph.structure import CONSTANTS, Structure, at
 from tosa_spec.numerics import Array, Type
 from tosa_spec.ops import OPERATORS
 from tosa_spec.pseudocode import Finding, Layout, Shape, SubGraph, Target
 from tosa_spec.refusal import Refusal
 
-KEPT_BYTES = 128 << 20  # of weights that a graph keeps, between runs, in the form in which they are multiplied
 MOST_SHAPES = 100  # for one sub-graph; it is checked anew for each, and nesting would multiply them without end
 
 
@@ -38,11 +37,10 @@ class Step:
 class Planner:
     """The plans of one graph for one target. A sub-graph is planned when it is first needed."""
 
-    def __init__(self, blocks: Mapping[str, Block], target: Target, max_depth: int) -> None:
-        self.blocks, self.target, self.max_depth = blocks, target, max_depth
+    def __init__(self, snapshot: Snapshot, target: Target, max_depth: int) -> None:
+        self.snapshot, self.blocks, self.target, self.max_depth = snapshot, snapshot.blocks, target, max_depth
         self._plans: dict[tuple[str, int, tuple[Shape, ...] | None], Plan] = {}
         self._shapes: defaultdict[str, set[str]] = defaultdict(set)
-        self._kept = 0
 
     def plan(self, name: str, depth: int, given: tuple[Shape, ...] | None) -> "Plan":
         """`given` holds the shapes that settle the block's dynamic inputs, if it may have any."""
@@ -55,16 +53,10 @@ class Planner:
                     f"sub-graph {name!r} is given more than {MOST_SHAPES} different shapes, which is the limit"
                 )
             try:
-                self._plans[name, depth, given] = Plan(self, self.blocks[name], depth, given)
+                self._plans.setdefault((name, depth, given), Plan(self, self.blocks[name], depth, given))
             except RecursionError:
                 raise Refusal(f"Python cannot follow sub-graphs that are nested {depth} deep") from None
         return self._plans[name, depth, given]
-
-    def may_keep(self, operands: Sequence[Operand], data: Array, size: int) -> bool:
-        if self._kept + size > KEPT_BYTES or not any(data is operand.data for operand in operands):
-            return False
-        self._kept += size
-        return True
 
 
 class Plan:
@@ -111,7 +103,7 @@ class Plan:
             self._add_operator(node)
 
     def _add_constant(self, node: Node, name: str) -> None:
-        layout, values = self.layouts[name], self.block.tensors[name].data
+        layout, values = self.layouts[name], self.planner.snapshot.constant(name, self.block.tensors[name])
         if name in self._inputs:
             values = None
             shape: Shape | None = layout.shape
@@ -120,7 +112,7 @@ class Plan:
         # A network has hundreds of constants of a few kinds, and the checks look only at their shapes.
         key = (node.op, layout.type, layout.shape, shape, *node.attributes)
         if key not in self._checked:
-            stand_in = None if shape is None else Layout(layout.type, shape)
+            stand_in = None if shape is None or "values" in node.attributes else Layout(layout.type, shape)
             attributes = {**node.attributes, "values": stand_in}
             self._checked[key] = CheckedCall(OPERATORS[node.op], (), [layout], attributes, self.planner.target)
         call = self._checked[key]
@@ -129,7 +121,7 @@ class Plan:
         else:
             self.constant_steps.append(Step(node, call, []))
         if values is not None and values.shape == layout.shape and name not in self.structure.contested:
-            self.constants[name] = read_only(values) if values.flags.writeable else values
+            self.constants[name] = values
 
     def _add_operator(self, node: Node) -> None:
         operator, layouts = OPERATORS[node.op], self.layouts
@@ -143,6 +135,11 @@ class Plan:
             outputs = [Layout(output.type, open_dimensions(output.shape)) for output in outputs]
             self._dynamic.update(node.outputs)
         step = Step(node, None, [])
+        for index, (argument, operand) in enumerate(zip(operator.inputs.values(), operands, strict=False)):
+            if argument.constant and operand.data is None:
+                step.late.append(index)
+            elif argument.constant and operand.data is not None:
+                self.planner.snapshot.rely_on(operand.data)
         attributes = node.attributes
         for name, attribute in operator.attributes.items():
             if attribute.kind == "graph" and attributes.get(name) in self.planner.blocks:
@@ -160,14 +157,9 @@ class Plan:
             call = self._checked_call(node, operands, attributes, outputs)
         step.use = call
         step.findings = [at(node, finding) for finding in call.findings]
-        step.late = [
-            index
-            for index, (argument, operand) in enumerate(zip(operator.inputs.values(), operands, strict=False))
-            if argument.constant and operand.data is None
-        ]
         if dynamic:
             layouts.update(zip(node.outputs, call.outputs or outputs, strict=True))
-        call.memo[MAY_KEEP] = partial(self.planner.may_keep, operands)
+        call.memo[KEEPER] = self.planner.snapshot
         self.steps.append(step)
 
     def _checked_call(

@@ -146,7 +146,7 @@ class _Settler:
     def infer(self, node: Node, block: Block, dynamic: bool) -> tuple[Node, bool]:
         """Gives the node, with no -1 left in its shape operand, and whether it breaks a rule."""
         infos = [block.tensors[tensor] for tensor in node.inputs]
-        values = [x.data if x.data is not None and x.data.shape == x.shape else None for x in infos]
+        values = [x.held if x.held is not None and x.held.shape == x.shape else None for x in infos]
         stated = [Operand(x.type, open_dimensions(x.shape), data) for x, data in zip(infos, values, strict=True)]
         operands = with_sizes_filled(OPERATORS[node.op], stated) if self.fills else stated
         types = [block.tensors[tensor].type for tensor in node.outputs]

@@ -6,10 +6,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from tosa_spec.numerics.types import Type, type_of
+from tosa_spec.numerics.types import BF16, FP8E4M3, FP8E5M2, INT4, Type, type_of
 from tosa_spec.refusal import Refusal
 
 Array: TypeAlias = NDArray[Any]
+
+# numpy has no name for these types, so .npy files hold their bits, as Arm's tools write them.
+BIT_PATTERNS = {BF16: "<V2", FP8E4M3: "<V1", FP8E5M2: "|u1"}
 
 
 def is_narrow_float(dtype: np.dtype[Any]) -> bool:
@@ -74,7 +77,27 @@ def as_signed(values: Any, type: Type) -> Any:
     """An unsigned array of an integer type's width as the signed one with the same bits. Anything else is unchanged."""
     dtype = getattr(values, "dtype", None)
     if type.kind == "int" and dtype is not None and (dtype.kind, dtype.itemsize) == ("u", type.dtype.itemsize):
-        return np.asarray(values).astype(type.dtype)
+        bits, spare = np.asarray(values).astype(type.dtype), 8 * dtype.itemsize - type.bits
+        if not spare:
+            return bits
+        if np.asarray(values).max(initial=0) <= type.maximum_unsigned:
+            return bits << spare >> spare
+    return values
+
+
+def as_unsigned(values: Array, type: Type) -> Array:
+    """The unsigned numbers with the same bits."""
+    bits = values.view(f"u{values.itemsize}")
+    return bits if type.bits == 8 * values.itemsize else np.asarray(bits & type.maximum_unsigned)
+
+
+def from_bit_patterns(values: Any, type: Type) -> Any:
+    """What numpy loads from an .npy file of a type that it has no name for, in that type. The rest is unchanged."""
+    dtype = getattr(values, "dtype", None)
+    if type in BIT_PATTERNS and dtype == np.dtype(BIT_PATTERNS[type]):
+        return np.asarray(values).view(type.dtype)
+    if type is INT4 and dtype == np.dtype("V1") and np.asarray(values).view(np.uint8).max(initial=0) < 16:
+        return np.asarray(np.asarray(values).view(np.int8) << 4 >> 4)  # ml_dtypes' int4
     return values
 
 

@@ -12,11 +12,11 @@ from tosa_spec.files import load
 from tosa_spec.graph import Graph, Limits
 from tosa_spec.graph.limits import DEFAULT_LIMITS
 from tosa_spec.graph.model import Block
-from tosa_spec.numerics import Array
+from tosa_spec.numerics import BIT_PATTERNS, Array
 from tosa_spec.pseudocode.rules import verdict_of
 from tosa_spec.reference_model.evaluation import dumped, evaluate, target_at
 from tosa_spec.refusal import Refusal
-from tosa_spec.serialization.npy import BIT_PATTERNS, from_stored
+from tosa_spec.serialization.npy import from_stored
 
 
 class GraphStatus(IntEnum):

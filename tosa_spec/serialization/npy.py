@@ -13,11 +13,9 @@ from tokenize import TokenError
 import numpy as np
 from numpy.lib import format as npy_format
 
-from tosa_spec.numerics import BF16, FP8E4M3, FP8E5M2, INT4, Array, Type, as_signed, exactly, type_of
+from tosa_spec.numerics import BIT_PATTERNS, FP8E5M2, INT4, Array, Type, as_signed, exactly, from_bit_patterns, type_of
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.naming import naming
-
-BIT_PATTERNS = {BF16: "<V2", FP8E4M3: "<V1", FP8E5M2: "|u1"}
 
 # numpy saves ml_dtypes' fp8e5m2 under this name, and then cannot load it.
 _SAVED_FP8E5M2 = b"'descr': '<f1'"
@@ -67,11 +65,8 @@ def _read(file: io.BufferedReader) -> Array:
 
 def from_stored(array: Array, type: Type, what: str) -> Array:
     """An array from a file as `type`, by the conventions of .npy files."""
+    array = from_bit_patterns(array, type)
     dtype = array.dtype
-    if type in BIT_PATTERNS and dtype == np.dtype(BIT_PATTERNS[type]):
-        return array.view(type.dtype)
-    if type is INT4 and dtype == np.dtype("V1") and array.view(np.uint8).max(initial=0) < 16:
-        return np.asarray(array.view(np.int8) << 4 >> 4)  # ml_dtypes' int4
     if type.is_float and type.bits < 32 and dtype.kind in "iu" and dtype.itemsize == type.bytes:
         stored = BIT_PATTERNS.get(type, "<f2")
         raise Refusal(

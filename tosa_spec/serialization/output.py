@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from urllib.parse import quote
@@ -51,13 +53,31 @@ def write_files(folder: Path | str, files: Mapping[str, bytes | Array], keep: It
                 path.replace(target)
 
 
-def write_file(path: Path | str, content: bytes | Array) -> None:
+def write_file(path: Path | str, content: bytes | Array, keep: Iterable[Path] = ()) -> None:
     """Write one file, at a path that the user chose. That may be a pipe or a device, such as /dev/stdout."""
     if isinstance(content, bytes) and _is_stream(path):
         Path(path).write_bytes(content)
         return
     target = Path(os.path.realpath(path))
-    write_files(target.parent, {target.name: content})
+    write_files(target.parent, {target.name: content}, keep)
+
+
+def files_named_for(folder: Path | str, tensors: Iterable[str]) -> list[str]:
+    """The files in a folder that `file_names` could have given these tensors. A last `@` stands for every turn."""
+    stems = {quote(tensor, safe="")[:_LONGEST_NAME] for tensor in tensors}
+    spelled = {file.name: re.sub(r"\+[0-9a-f]{12}$", "", file.stem) for file in Path(folder).glob("*.npy")}
+    return [file for file, stem in spelled.items() if not stems.isdisjoint([stem, re.sub(r"(?<=%40)\d+$", "", stem)])]
+
+
+def remove_files(folder: Path | str, files: Iterable[str], keep: Iterable[Path] = ()) -> None:
+    """Remove an earlier run's results. What `write_files` would refuse to replace stays, as does a link's target."""
+    with naming(folder):
+        root = Path(os.path.realpath(folder))
+        kept = {Path(os.path.realpath(path)) for path in keep}
+        for name in files:
+            with suppress(Refusal, FileNotFoundError, NotADirectoryError):
+                _target(root, name, kept)
+                (root / name).unlink()
 
 
 def prepare(folder: Path | None, files: Iterable[Path] = ()) -> None:

@@ -3,15 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 
 from tosa_spec.graph import Graph, Result
+from tosa_spec.graph.graph import Inputs
 from tosa_spec.graph.model import Block, Node, TensorInfo
 from tosa_spec.graph.plan import Plan
+from tosa_spec.graph.snapshot import Snapshot
 from tosa_spec.numerics.types import foreign_type
 from tosa_spec.pseudocode import Finding, Shape
 from tosa_spec.refusal import Refusal
+from tosa_spec.serialization.tosa import write_binary
 from tosa_spec.tflite.constraints import check
 from tosa_spec.tflite.declaration import call
 from tosa_spec.tflite.emitter import Emitter
@@ -23,10 +27,15 @@ class LoweredGraph(Graph):
     """A model as TOSA. If it breaks constraints, one node stands for all of it, and `unlowered` has the findings."""
 
     def __init__(self, model: Model, main: Block, unlowered: Sequence[Finding] = ()) -> None:
-        ends = (*model.inputs, *model.outputs)
-        super().__init__({"main": main}, unsigned=[name for name in ends if model.tensors[name].type == "uint8"])
+        unsigned = [name for name in main.tensors if name in model.tensors and model.tensors[name].type == "uint8"]
+        super().__init__({"main": main}, unsigned=unsigned)
         self.model, self.unlowered = model, list(unlowered)
-        self._resized: dict[tuple[Shape, ...], LoweredGraph] = {}
+        self._as_lowered = Snapshot(self.blocks, WeakSet()) if self.varying else None
+
+    def _start_afresh(self) -> None:
+        super()._start_afresh()
+        self._resized: LoweredGraph | None = None
+        self._as_lowered = None
 
     @property
     def varying(self) -> list[str]:
@@ -39,25 +48,48 @@ class LoweredGraph(Graph):
             plan.steps[0].findings, plan.structure.findings = self.unlowered, []
         return plan
 
-    def run(self, inputs: Sequence[Any] | Mapping[str, Any] = (), *args: Any, **keywords: Any) -> Result:
+    def _run(self, inputs: Inputs, *args: Any, **keywords: Any) -> Result:
         """As any graph's, but sizes that the model lets vary may be any."""
         names = self.main.inputs
         if isinstance(inputs, list | tuple) and len(inputs) == len(names):
             inputs = dict(zip(names, inputs, strict=True))
         if not isinstance(inputs, Mapping) or inputs.keys() != set(names):
-            return Result(list(self.unlowered)) if self.unlowered else super().run(inputs, *args, **keywords)
+            return Result(list(self.unlowered)) if self.unlowered else super()._run(inputs, *args, **keywords)
         sized = self.sized_for({name: value.shape for name, value in inputs.items() if hasattr(value, "shape")})
-        return Graph.run(sized, inputs, *args, **keywords)
+        return Graph._run(sized, inputs, *args, **keywords)
 
     def sized_for(self, shapes: Mapping[str, Shape]) -> "LoweredGraph":
         """The model lowered for those of the shapes that it allows."""
-        own = {name: self.main.tensors[name].shape for name in self.main.inputs}
-        wanted = own | {x: tuple(shapes[x]) for x in own if x in shapes and self.model.tensors[x].admits(shapes[x])}
+        own, tensors = self._input_shapes(), self.model.tensors
+        varying = [name for name in self.varying if name in own and name in shapes]
+        wanted = own | {name: tuple(shapes[name]) for name in varying if tensors[name].admits(shapes[name])}
         if wanted == own:
             return self
-        if (key := tuple(wanted.values())) not in self._resized:
-            self._resized = {key: lower(self.model, wanted)}
-        return self._resized[key]
+        with self._planning:
+            if self._is_edited():
+                raise Refusal(
+                    "the graph has been edited, and another size would be lowered afresh from the model;"
+                    " load the model with shapes= for this size, and edit that"
+                )
+            if not self._resized or self._resized._input_shapes() != wanted or self._resized._is_edited():
+                self._resized = lower(self.model, wanted)
+                self._resized._family = self._family
+            return self._resized
+
+    def _input_shapes(self) -> dict[str, Shape]:
+        return {name: self.main.tensors[name].shape for name in self.main.inputs if name in self.main.tensors}
+
+    def _is_edited(self) -> bool:
+        if self._as_lowered and self._as_lowered.stands_for(self.blocks):
+            return False
+        # The graph may only have been copied, or its constants looked at.
+        if write_binary(self) != write_binary(lower(self.model, self._input_shapes())):
+            return True
+        self._as_lowered = Snapshot(self.blocks, WeakSet())
+        for name, info in self.main.tensors.items():
+            if (constant := self._as_lowered.constant(name, info)) is not None:
+                self._as_lowered.rely_on(constant)
+        return False
 
 
 def lower(model: Model, shapes: Mapping[str, Shape]) -> LoweredGraph:

@@ -137,6 +137,6 @@ class _Replay:
                 for name, data in zip(record.computed.node.outputs, record.computed.outputs, strict=True):
                     values[name], self.origins[id(data)] = data, (record.key(name), data)
             elif node.name not in values:
-                values[node.name] = data = np.asarray(block.tensors[node.name].data)
+                values[node.name] = data = np.asarray(block.tensors[node.name].held)
                 self.origins[id(data)] = f"the constant {node.name}", data
         return [numbered(values[name]) for name in block.outputs]

@@ -20,7 +20,7 @@ from tosa_spec.engine.dot.overflow import require_windows
 from tosa_spec.engine.dot.tiles import Centred, Tile, Windows
 from tosa_spec.engine.dot.weights import Weights
 from tosa_spec.engine.findings import position_of, require_fit, within
-from tosa_spec.engine.tensors import MAY_KEEP, Deferred, Memo, Tensor
+from tosa_spec.engine.tensors import KEEPER, Deferred, Keeper, Memo, Tensor
 from tosa_spec.numerics import Array, Type, convert_into
 from tosa_spec.pseudocode import Violation
 from tosa_spec.pseudocode.sums import BIAS_OVERFLOW
@@ -64,16 +64,18 @@ class _Group:
         self.source, self.depthwise = whole.windows.source, whole.depthwise
         self.acc_t, self.out_t = whole.acc_t, whole.out_t or whole.acc_t
         filters = filters[..., channels]
-        if "weights" in memo:
-            self.weights: Weights = memo["weights"]
+        keeper: Keeper | None = memo.get(KEEPER)
+        given, zero_point = whole.filters.tensor, whole.filters.zero_point
+        key = id(given.data), given.dims, whole.over, zero_point, self.source.magnitude, self.acc_t
+        if keeper and key in keeper.weights:
+            self.weights: Weights = keeper.weights[key]
         else:
             matrix = filters.reshape(-1, filters.shape[-1])
             rows = inf if "tiles" in memo else prod(self.windows.output_shape)
             self.weights = Weights(whole.filters, matrix, self.source.magnitude, self.acc_t, rows, not self.depthwise)
             # Many graphs run once, and fresh memory costs more than the conversion, so wait for a second run.
-            may_keep = memo.get(MAY_KEEP) if "tiles" in memo else None
-            if may_keep and may_keep(whole.filters.tensor.data, self.weights.values.nbytes):
-                memo["weights"] = self.weights
+            if keeper and "tiles" in memo:
+                keeper.keep(key, self.weights, self.weights.values.nbytes, given.data)
         self.filters = self.weights.values.reshape(filters.shape)
         bias = np.zeros(1, type.dtype) if whole.bias is None else whole.bias
         bias = bias if bias.size == 1 else bias[channels]
