@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from inspect import signature
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tosa_spec.graph import Graph
+from tosa_spec.pseudocode import Finding, Target
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization import tosa
 from tosa_spec.serialization.naming import naming
@@ -49,6 +51,8 @@ def _read_tflite(content: bytes, shapes: dict[str, Sequence[int]] | None = None)
 
 
 _MLIR_START = rb'ML\xefR|(?:\xef\xbb\xbf|\s|//[^\r\n]*+)*+(?:module\b|"?(?:builtin|func|tosa)\.|[#!][\w$-]+\s*=)'
+
+_MLIR_FUNCTION = rb'//[^\r\n]*+|(\bfunc\.func\s|"func\.func"\s*\()|"[^"\n]*+"'  # but not in a comment or a string
 
 # A file is of the first format whose start it matches, or else of the one that its extension names.
 FORMATS = (
@@ -95,11 +99,41 @@ def dumps(graph: Graph, extension: str = ".tosa") -> bytes:
     if findings := getattr(graph, "unlowered", ()):
         raise Refusal("; ".join(["the model breaks constraints, so there is no graph to write", *map(str, findings)]))
     format.require_package()
-    return format.write(graph)
+    content = format.write(graph)
+    if before := _faults(graph):
+        try:
+            after = _faults(format.read(content))
+        except Refusal as refusal:
+            raise Refusal(f"a {format.extension} file of this ill-formed graph would be refused: {refusal}") from None
+        for kind in sorted(before.keys() ^ after.keys()):
+            change = f"lose this {before[kind]}" if kind in before else f"gain this {after[kind]}"
+            raise Refusal(f"in a {format.extension} file, the graph would {change}")
+    return content
+
+
+def _faults(graph: Graph) -> dict[tuple[str, bool], Finding]:
+    """A finding of each verdict, among all and among those that every run meets. No level's limit hides an error."""
+    with suppress(Refusal):
+        target = Target.of("none")
+        found = {False: graph.check(target).findings, True: graph.plan(target).findings}
+        return {(x.verdict, certain): x for certain, findings in found.items() for x in reversed(findings)}
+    return {}
 
 
 def save(graph: Graph, path: str | os.PathLike[str]) -> None:
     """Write a graph in the format that the path's extension names."""
     with naming(path):
         content = dumps(graph, Path(path).suffix)
+        if (functions := _function_count(path)) > 1:
+            raise Refusal(f"it holds {functions} functions, and one graph would replace them all; choose another file")
     write_file(Path(path), content)
+
+
+def _function_count(path: str | os.PathLike[str]) -> int:
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        return 0
+    with open(path, "rb") as file:
+        if file.peek(8)[4:8] in (b"TOSA", b"TFL3"):
+            return 0
+        text = file.read().replace(b"\0", b"")  # which UTF-16 has between its ASCII characters
+    return sum(1 for found in re.finditer(_MLIR_FUNCTION, text) if found[1])

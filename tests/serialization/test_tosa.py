@@ -92,17 +92,16 @@ def test_narrow_and_wide_integers_are_packed():
     assert unpack(b"\xfe\xff\xff\xff\xff\xff\0\0\0\0\0\x01", INT48).tolist() == [-2, 2**40]
 
 
-def test_bytes_past_the_last_element_are_ignored():
+def test_padding_is_ignored():
     assert unpack_constant(b"\1\2\3\0\0\0\0\0", INT8, (3, 1)).tolist() == [[1], [2], [3]]
-    assert unpack_constant(bytes([3] * 32), INT8, (1,)).tolist() == [3]
     assert unpack_constant(bytes(8), SHAPE, (0,)).tolist() == []
     assert unpack_constant(b"\1\2", INT8, (3, 1)).tolist() == [1, 2]
 
 
-@pytest.mark.parametrize(("type", "count"), [(INT32, 5), (INT4, 3)])
+@pytest.mark.parametrize(("type", "count"), [(INT8, 5), (INT4, 3)])
 def test_the_wrong_number_of_values_is_not_written_as_the_right_one(type, count):
     with pytest.raises(Refusal, match=rf"x has {count} values for shape \[4\]"):
-        dumps(graph_of({"x": TensorInfo(type, (4,), np.ones(count, type.dtype))}, []))
+        dumps(graph_of({"x": TensorInfo(type, (4,), np.zeros(count, type.dtype))}, []))
 
 
 def test_constants_are_views_of_the_file():

@@ -6,6 +6,7 @@ from tosa_spec.declaration.arguments import (
     ELEMENT,
     FLAG,
     GRAPH,
+    LOCAL_BOUND,
     NAN_MODE,
     TEXT,
     Argument,
@@ -25,7 +26,7 @@ from tosa_spec.declaration.direct_calls import Operator, operator
 from tosa_spec.declaration.table_rules import MAX_RANK, SHAPE_LENGTH
 
 __all__ = [
-    "ACC_TYPE", "AXIS", "ELEMENT", "FLAG", "GRAPH", "MAX_RANK", "NAN_MODE", "SHAPE_LENGTH", "TEXT", "Argument",
-    "Attribute", "CheckedCall", "Operand", "Operator", "Row", "Trait", "choice", "integers", "operator", "rows",
-    "scalar", "shape_operand", "tensor", "tensor_list",
+    "ACC_TYPE", "AXIS", "ELEMENT", "FLAG", "GRAPH", "LOCAL_BOUND", "MAX_RANK", "NAN_MODE", "SHAPE_LENGTH", "TEXT",
+    "Argument", "Attribute", "CheckedCall", "Operand", "Operator", "Row", "Trait", "choice", "integers", "operator",
+    "rows", "scalar", "shape_operand", "tensor", "tensor_list",
 ]  # fmt: skip

@@ -58,6 +58,7 @@ class Attribute:
     choices: Mapping[str, str | None] = field(default_factory=dict)
     binds: str | None = None  # the type variable that a "type" attribute gives
     since: str = "1.0"  # the version of TOSA that added it. Before that, it can only have its default.
+    optional: bool = False  # a graph may leave it out. Any other default is only for direct calls and the builder.
 
 
 def integers(length: int | None = None, *, default: int | None = None) -> Attribute:
@@ -69,6 +70,7 @@ def choice(*, default: str = REQUIRED, **choices: str | None) -> Attribute:
 
 
 FLAG = Attribute("flag", default=False)
+LOCAL_BOUND = Attribute("flag", default=False, optional=True)
 AXIS = Attribute("integer")
 ELEMENT = Attribute("element")
 TEXT = Attribute("text")

@@ -64,7 +64,7 @@ class CheckedCall:
         self.findings = [self._owned(finding) for finding in findings]
 
     def again(self, inputs: Sequence[Operand]) -> "CheckedCall":
-        """The call, with the same fingerprint, on other inputs. What is kept for constant weights is not shared."""
+        """The call, with the same fingerprint, on other inputs."""
         arguments = zip(self.operator.inputs.values(), inputs, strict=False)
         if all(x.data is None or argument.constant for argument, x in arguments):
             return self
@@ -146,7 +146,7 @@ class CheckedCall:
     def _check_attributes(self) -> None:
         declared = self.operator.attributes
         for name, attribute in declared.items():
-            value = self.attributes.get(name, False if attribute.kind == "flag" else None)
+            value = self.attributes.get(name, attribute.default if attribute.optional else None)
             if table_rules.check_attribute(name, attribute, value, self.target):
                 self.known[name] = value
         for name in self.attributes.keys() - declared.keys():

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from tosa_spec.accuracy import DOT_PRODUCT
-from tosa_spec.declaration import ACC_TYPE, FLAG, Argument, Attribute, integers, operator, rows, scalar, tensor
+from tosa_spec.declaration import ACC_TYPE, LOCAL_BOUND, Argument, Attribute, integers, operator, rows, scalar, tensor
 from tosa_spec.numerics import Type
 from tosa_spec.ops.checks import INPUT_ZERO_POINT, WEIGHT_ZERO_POINT, check_zero_point
 from tosa_spec.ops.kernels import (
@@ -75,7 +75,7 @@ def _attributes(dimensions: int) -> dict[str, Attribute]:
         "pad": integers(2 * dimensions, default=0),
         "stride": integers(dimensions, default=1),
         "dilation": integers(dimensions, default=1),
-        "local_bound": FLAG,
+        "local_bound": LOCAL_BOUND,
         "acc_type": ACC_TYPE,
     }
 
@@ -209,7 +209,7 @@ def check_transposed_level(weight: Layout, out_pad: Shape, level: Level) -> None
     attributes={
         "out_pad": integers(4, default=0),
         "stride": integers(2, default=1),
-        "local_bound": FLAG,
+        "local_bound": LOCAL_BOUND,
         "acc_type": ACC_TYPE,
     },
     outputs={"output": tensor("out_t", "N OH OW OC")},

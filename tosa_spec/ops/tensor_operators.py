@@ -1,7 +1,7 @@
 """The tensor operators that have no sliding window: ARGMAX, MATMUL and the Fourier transforms."""
 
 from tosa_spec.accuracy import DOT_PRODUCT, FOURIER_DOT_PRODUCT
-from tosa_spec.declaration import AXIS, FLAG, NAN_MODE, Trait, operator, rows, scalar, tensor
+from tosa_spec.declaration import AXIS, FLAG, LOCAL_BOUND, NAN_MODE, Trait, operator, rows, scalar, tensor
 from tosa_spec.numerics import Type
 from tosa_spec.ops.checks import INPUT_ZERO_POINT, check_axis, check_zero_point
 from tosa_spec.pseudocode import (
@@ -126,7 +126,7 @@ def fft2d_shape(input_real: Layout) -> Shape:
 @operator(
     section="2.3.6",
     inputs={"input_real": tensor("in_out_t", "N H W"), "input_imag": tensor("in_out_t", "N H W")},
-    attributes={"inverse": FLAG, "local_bound": FLAG},
+    attributes={"inverse": FLAG, "local_bound": LOCAL_BOUND},
     outputs={"output_real": tensor("in_out_t", "N H W"), "output_imag": tensor("in_out_t", "N H W")},
     types=FFT_TYPES,
     shape=fft2d_shape,
@@ -146,7 +146,7 @@ def rfft2d_shape(input_real: Layout) -> Shape:
 @operator(
     section="2.3.9",
     inputs={"input_real": tensor("in_out_t", "N H W")},
-    attributes={"local_bound": FLAG},
+    attributes={"local_bound": LOCAL_BOUND},
     outputs={"output_real": tensor("in_out_t", "N H OW"), "output_imag": tensor("in_out_t", "N H OW")},
     types=FFT_TYPES,
     shape=rfft2d_shape,

@@ -10,6 +10,7 @@ from tosa_spec.graph.model import Node, TensorInfo
 from tosa_spec.numerics import BOOL, INT4, INT48, SHAPE, Array, Type
 
 _MAX_ARRAY_RANK = 64  # numpy's limit
+_PADDED_TO = 8  # bytes
 
 
 def pack(values: Array, type: Type) -> bytes:
@@ -40,20 +41,30 @@ def unpack(data: bytes | memoryview, type: Type, count: int | None = None) -> Ar
 
 
 def unpack_constant(data: bytes | memoryview | None, type: Type, shape: tuple[int, ...]) -> Array | None:
-    """A constant's values: None if it has none, and flat if they are too few for its shape.
+    """A constant's values: None if it has none, and flat if they are too few or too many for its shape.
 
-    Bytes past the last element are ignored, as in Arm's model. Its writer pads to a multiple of eight, and
-    ExecuTorch gives a zero point of shape [1] a value for each channel.
+    Arm's writer pads with zeros to a multiple of eight bytes, and those do not count.
     """
     if data is None and type is not SHAPE:
         return None
     data = data or b""
     if len(shape) <= _MAX_ARRAY_RANK and min(shape, default=0) >= 0:
         count = math.prod(shape)
-        if count * type.bits <= len(data) * 8:
+        size = -(-count * type.bits // 8)
+        if len(data) > max(size + -size % _PADDED_TO, _PADDED_TO) or any(data[size:]):
+            return unpack(bytes(data) + bytes(-len(data) % type.bytes), type)  # part of an element is one too many
+        if size <= len(data):
             with suppress(ValueError):  # beside a zero, the other dimensions may be more than numpy can describe
                 return unpack(data, type, count).reshape(shape)
     return unpack(data, type) if data else None
+
+
+def is_repeated(values: Array, type: Type) -> bool:
+    """Whether flat values are all the same, but for padding."""
+    data, first = pack(values, type), pack(values[:1], type)
+    count = max(-(-len(data.rstrip(b"\0")) // len(first)), 1)
+    padded = not any(first) or len(data) - count * len(first) < _PADDED_TO
+    return padded and (count == 1 or bool((values[:count] == values[0]).all()))
 
 
 def element_type(node: Node, tensors: Mapping[str, TensorInfo]) -> Type | None:

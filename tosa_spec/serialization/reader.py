@@ -1,6 +1,8 @@
 """From a document to a graph. Nothing is judged here: what TOSA 1.0 lacks is kept, for the checks to find."""
 
+from collections import defaultdict
 from collections.abc import Mapping
+from itertools import zip_longest
 from typing import Any
 
 from tosa_spec.declaration import Trait
@@ -8,7 +10,7 @@ from tosa_spec.declaration.arguments import Attribute
 from tosa_spec.graph import Graph
 from tosa_spec.graph.model import Block, Node, TensorInfo
 from tosa_spec.numerics import SHAPE, TYPES, Type, foreign_type
-from tosa_spec.ops import names_with
+from tosa_spec.ops import OPERATORS, names_with
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization import variables
 from tosa_spec.serialization.binary import BUDGET_PER_BYTE
@@ -24,7 +26,7 @@ from tosa_spec.serialization.layout import (
     Scalar,
 )
 from tosa_spec.serialization.opcodes import OPCODES
-from tosa_spec.serialization.packing import element_type, unpack, unpack_constant
+from tosa_spec.serialization.packing import element_type, is_repeated, unpack, unpack_constant
 
 _TYPES = {number: TYPES.get(name.lower()) or foreign_type(name.lower()) for number, name in enumerate(TYPE_NAMES)}
 _CALLERS = {OPCODES[op] for op in names_with(Trait.RUNS_GRAPHS)}
@@ -78,6 +80,23 @@ def _variable_tensors(block: Document) -> dict[str, str]:
     return {tensor.get("name", ""): tensor.get("variable_name") or tensor.get("name", "") for tensor in flagged}
 
 
+def _with_single_zero_points(block: Block) -> Block:
+    """ExecuTorch repeats a zero point of shape [1] for each channel. If the values differ, no one of them will do."""
+    surplus = {
+        name: x.held for name, x in block.tensors.items() if x.shape == (1,) and x.held is not None and x.held.size > 1
+    }
+    read_as = defaultdict(list)
+    for node in block.nodes:
+        if not surplus.keys().isdisjoint(node.inputs):
+            for name, argument in zip_longest(node.inputs, OPERATORS[node.op].inputs if node.op in OPERATORS else ()):
+                read_as[name].append(argument or "")
+    for name in surplus.keys() & read_as.keys() - set(block.outputs):
+        info = block.tensors[name]
+        if all(argument.endswith("_zp") for argument in read_as[name]) and is_repeated(surplus[name], info.type):
+            info.held = surplus[name][:1]
+    return block
+
+
 def _name(enumeration: Scalar, number: int, what: str) -> str:
     return enumeration.names[number] if number < len(enumeration.names) else f"{what} {number}"
 
@@ -101,8 +120,9 @@ class _Reader:
                 if name in tensors:
                     raise Refusal(f"two tensors are named {name!r}")
                 tensors[name] = read(document)
+                tensors[name].private = True
         nodes = [self.node(operator, tensors) for operator in block.get("operators", ())]
-        return Block(tensors, nodes, block.get("inputs", []), block.get("outputs", []))
+        return _with_single_zero_points(Block(tensors, nodes, block.get("inputs", []), block.get("outputs", [])))
 
     def type(self, number: int) -> Type:
         if number in _TYPES:

@@ -7,11 +7,12 @@ input of VARIABLE_READ, and the first output of the other two.
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from copy import deepcopy
 from dataclasses import replace
 from itertools import count
 
 from tosa_spec.graph.model import Block, Node, TensorInfo
-from tosa_spec.graph.structure import DECLARATIONS, VARIABLES
+from tosa_spec.graph.structure import DECLARATIONS, VARIABLES, Structure, declarations
 from tosa_spec.numerics import exactly, foreign_type
 from tosa_spec.ops import OPERATORS
 from tosa_spec.text import free_name
@@ -36,8 +37,8 @@ def from_tensors(blocks: Mapping[str, Block], flagged: Mapping[str, Mapping[str,
         implied = [own[tensor] for tensor in own if tensor not in named and own[tensor][0] not in declared]
         declared.update(variable for variable, _ in own.values())
         of_main = own if name == "main" else of_main
-        declarations = [Node("VARIABLE", (), (), _declaration(variable, info)) for variable, info in implied]
-        block.nodes = declarations + _Rewriter(block, inherited | own).nodes()
+        first = [Node("VARIABLE", (), (), _declaration(variable, info)) for variable, info in implied]
+        block.nodes = first + _Rewriter(block, inherited | own).nodes()
 
 
 def _declaration(variable: str, info: TensorInfo) -> dict[str, object]:
@@ -134,6 +135,8 @@ def to_tensors(blocks: Mapping[str, Block]) -> tuple[dict[str, Block], dict[str,
     counts = Counter(_variable(node) for node in uses if node.op in DECLARATIONS)
     in_main = {_variable(node) for node in blocks["main"].nodes if node.op in DECLARATIONS}
 
+    flag_suffices = {variable for variable in counts if counts[variable] == 1} - used_before_declared(blocks)
+
     rewritten = {}
     for name, block in blocks.items():
         new = rewritten[name] = replace(block, tensors=dict(block.tensors), nodes=[])
@@ -145,12 +148,32 @@ def to_tensors(blocks: Mapping[str, Block]) -> tuple[dict[str, Block], dict[str,
             tensor = tensors[variable]
             if variable in first and (node.op in DECLARATIONS or variable in in_main):
                 new.tensors[tensor] = _info(first[variable])
-            if node.op in DECLARATIONS and counts[variable] == 1 and not (node.inputs or node.outputs):
-                continue  # the flag says it all
+            if node.op in DECLARATIONS and variable in flag_suffices and not (node.inputs or node.outputs):
+                continue
             reads, writes = ((tensor,), ()) if node.op == "VARIABLE_READ" else ((), (tensor,))
             extra = {key: value for key, value in node.attributes.items() if key not in OPERATORS[node.op].attributes}
             new.nodes.append(Node(node.op, (*reads, *node.inputs), (*writes, *node.outputs), extra, node.location))
     return rewritten, {tensors[variable]: variable for variable in first}
+
+
+def used_before_declared(blocks: Mapping[str, Block]) -> set[str]:
+    """The variables that a run could use before it meets their VARIABLE. Moving that forward would hide the fault."""
+    needs: dict[str, set[str]] = {name: set() for name in blocks}  # what each block expects its callers to declare
+    declared = set(map(str, declarations(blocks)))
+    orders = {name: Structure(block).order for name, block in blocks.items() if declared}
+    earlier = None
+    while needs != earlier:  # a sub-graph may call itself
+        earlier = deepcopy(needs)
+        for name, order in reversed(orders.items()):
+            own = set()
+            for node in order:
+                if node.op in DECLARATIONS:
+                    own.add(_variable(node))
+                elif node.op in VARIABLES:
+                    needs[name] |= {_variable(node)} - own
+                for key in [key for key in node.attributes if key.endswith("_graph")]:
+                    needs[name] |= needs.get(node.attributes[key], set()) - own
+    return needs["main"] & declared
 
 
 def _variable(node: Node) -> str:

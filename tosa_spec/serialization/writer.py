@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from tosa_spec.declaration.arguments import Attribute
 from tosa_spec.graph import Graph
 from tosa_spec.graph.model import Block, Node, TensorInfo
@@ -47,23 +49,22 @@ def _block(name: str, block: Block, flagged: Mapping[str, str]) -> Document:
 
 def _tensor(name: str, info: TensorInfo, variable: str | None) -> Document:
     tensor = {"name": name, "shape": _integers(info.shape, f"the shape of {name}"), "type": _type(info.type)}
-    if info.data is not None or variable is not None:
+    if info.held is not None or variable is not None:
         tensor["data"] = _data(name, info)
     return tensor if variable is None else tensor | {"variable": True, "variable_name": variable}
 
 
 def _data(name: str, info: TensorInfo) -> bytes:
-    if info.data is None:
+    if info.held is None:
         return b""
-    if info.data.size * info.type.bits >= 8 << 31:  # one value that stands for many may take no memory yet
+    if np.size(info.held) * info.type.bits >= 8 << 31:  # one value that stands for many may take no memory yet
         raise Refusal(f"{name} takes 2 GiB or more, which is past the limit of a .tosa file")
-    values = exactly(info.data, info.type, name)
+    values = exactly(info.held, info.type, name)
     data = pack(values, info.type)
     read_back = unpack_constant(data, info.type, info.shape)
-    if read_back is not None and read_back.shape == info.shape and read_back.size != values.size:
-        raise Refusal(
-            f"{name} has {values.size} values for shape {list(info.shape)}, which a file would pass off as right"
-        )
+    if read_back is not None and read_back.shape == info.shape != values.shape:
+        found = f"{values.size} values" if values.ndim == 1 else f"values of shape {list(values.shape)}"
+        raise Refusal(f"{name} has {found} for shape {list(info.shape)}, which a file would pass off as right")
     return data
 
 
@@ -83,14 +84,18 @@ def _operator(node: Node, tensors: Mapping[str, TensorInfo], flagged: Mapping[st
 def _attributes(node: Node, tensors: Mapping[str, TensorInfo]) -> Document | None:
     declared = STORED_ATTRIBUTES[node.op]
     given = {name: value for name, value in node.attributes.items() if value is not None}
-    if any(attribute.kind in ("integer", "flag") and name not in given for name, attribute in declared.items()):
-        return None  # a field that is left out of a table reads as 0 or false
+    # A number or a flag that is left out of a table reads as 0 or false, so only a missing table can show it.
+    for name in [name for name, x in declared.items() if x.kind in ("integer", "flag") and not x.optional]:
+        if name not in given and given:
+            raise Refusal(f"{node.name}: a .tosa file cannot hold a {node.op} with other attributes but no {name}")
+        if name not in given:
+            return None
     fields = {
         name: _attribute(attribute, given[name], element_type(node, tensors), f"{name} of {node.name}")
         for name, attribute in declared.items()
         if name in given
     }
-    return fields | {name: True for name in given if name not in declared}
+    return fields | {name: True for name in node.attributes if name not in declared}
 
 
 def _attribute(attribute: Attribute, value: Any, type: Type | None, what: str) -> Any:

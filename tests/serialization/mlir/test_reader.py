@@ -197,7 +197,6 @@ def unary(text, type=I8):
         (unary("tosa.reshape %x {new_shape = array<i64: 2>}"), "new_shape", "only before TOSA 1.0"),
         (unary("tosa.reverse %x {axis = true}"), "axis", "axis: expected an integer"),
         (unary("tosa.clamp %x min_val(0 : i8) max_val(300 : i32)"), "max_val", "int8 cannot hold"),
-        (unary("tosa.arithmetic_right_shift %x"), "tosa.arith", "needs the attribute round"),
         (function(f"%r = tosa.abs %x : ({F32}) -> {F32}", f"%x : {I8}"), "%x : (", f"is used as a {F32}"),
         (function(f"%x = tosa.abs %x : ({I8}) -> {I8}", f"%x: {I8}"), "%x =", "%x is defined twice"),
         (constant("dense<[1, 2, 3]>", I8), "[1", r"expected lists of shape \[2\]"),

@@ -42,7 +42,7 @@ def attributes_of(parser: Parser, operation: Operation, operator: Operator, elem
         elif (value is not False) if name in LATER_FLAGS.get(operator.name, ()) else inherent:
             parser.refuse(f"{operation.name} has no attribute {name} in TOSA 1.0", start)
     for name, attribute in declared.items():
-        if attribute.kind in ("flag", "data") and name not in found:  # any other is missed by the operator's checks
+        if attribute.kind == "data" and name not in found:  # any other is missed by the operator's checks
             parser.refuse(f"{operation.name} needs the attribute {name}", operation.start)
     return {name: found[name] for name in declared if name in found}
 

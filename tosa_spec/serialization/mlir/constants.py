@@ -130,9 +130,10 @@ def to_dense(values: Array, type: Type) -> str:
     """What stands in `dense<...>`."""
     if not values.size:
         return ""
+    first = values[(0,) * values.ndim + (None,)]  # `flat` stops at rank 32
     bits = values.view(f"u{values.itemsize}")
-    if not any(values.strides) or (bits == bits.flat[0]).all():
-        return to_word(values.flat[:1], type)
+    if not any(values.strides) or (bits == first.view(bits.dtype)[0]).all():
+        return to_word(first, type)
     if values.size <= _LONGEST_LIST or type is BOOL:  # releases of MLIR differ on how bools are packed
         return _lists(values, type)
     return '"0x' + ((values & 15).tobytes() if type is INT4 else pack(values, type)).hex().upper() + '"'

@@ -16,7 +16,7 @@ from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.mlir.attributes import attributes_of
 from tosa_spec.serialization.mlir.functions import Function, choose
 from tosa_spec.serialization.mlir.parser import ATTRIBUTES, TERMINATORS, Operation, Parser, Region, Value
-from tosa_spec.serialization.mlir.types import CONSTANT_INPUT, TENSOR_NAME, MlirType
+from tosa_spec.serialization.mlir.types import CONSTANT_INPUT, TENSOR_NAME, UNSIGNED, MlirType
 from tosa_spec.serialization.mlir.values import Entry, Signature
 
 # Any other operator would take an unsigned type's bits as signed, and so compute something else than the text means.
@@ -95,7 +95,9 @@ class _Reader:
         for value, type in body.arguments:
             if type.shape is UNRANKED:
                 self.refuse(f"the input {value.name} has no rank; give it a type such as tensor<?x8xf32>", value.start)
-        main.nodes += [Node("CONST", (), (name,)) for _, name, marks in inputs if CONSTANT_INPUT in marks]
+        for (_, name, marks), (_, type) in zip(inputs, body.arguments, strict=True):
+            if CONSTANT_INPUT in marks:
+                main.nodes.append(Node("CONST_SHAPE" if type.element is SHAPE else "CONST", (), (name,)))
         for variable in function.variables:
             self.operation(scope, variable)
         self.region(scope, body, "func.return")
@@ -108,7 +110,9 @@ class _Reader:
                 main.tensors[name] = replace(main.tensors[tensor], data=None)
                 main.nodes.append(Node("IDENTITY", (tensor,), (name,), {}, f"line {self.parser.line(value.start)}"))
         main.outputs = [name for _, name, _ in outputs]
-        unsigned = {name for value, name, _ in (*inputs, *outputs) if scope.find(value)[1].unsigned}
+        unsigned = {tensor for tensor, type in scope.values.values() if type.unsigned}
+        unsigned |= {name for x, name, marks in (*inputs, *outputs) if scope.find(x)[1].unsigned or UNSIGNED in marks}
+        unsigned = {name for name in unsigned if main.tensors[name].type.kind == "int"}
         try:
             return Graph(settle(self.blocks), unsigned=unsigned)
         except Unsettled as refusal:

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from tosa_spec.numerics import BF16, BOOL, FP8E4M3, FP8E5M2, FP16, FP32, INT4, INT8, INT16, INT32, INT48, SHAPE, Type
 from tosa_spec.pseudocode import Shape
 
-# Attributes of a function's inputs and outputs. The second marks a CONST whose values are given as an input.
-TENSOR_NAME, CONSTANT_INPUT = "tosa.tensor_name", "tosa_spec.constant"
+# Attributes of a function's inputs and outputs.
+TENSOR_NAME = "tosa.tensor_name"
+CONSTANT_INPUT = "tosa_spec.constant"  # a CONST whose values are given as an input
+UNSIGNED = "tosa_spec.unsigned"  # in place of a type such as ui8, which TOSA 1.0 lacks
 
 NAMES = {
     BOOL: "i1", INT4: "i4", INT8: "i8", INT16: "i16", INT32: "i32", INT48: "i48",

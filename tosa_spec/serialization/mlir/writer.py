@@ -18,8 +18,9 @@ from tosa_spec.pseudocode import Shape
 from tosa_spec.pseudocode.target import LEVELS
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.mlir.constants import to_dense, to_word
-from tosa_spec.serialization.mlir.types import CONSTANT_INPUT, NAMES, TENSOR_NAME
+from tosa_spec.serialization.mlir.types import CONSTANT_INPUT, NAMES, TENSOR_NAME, UNSIGNED
 from tosa_spec.serialization.packing import element_type
+from tosa_spec.serialization.variables import used_before_declared
 
 MAX_COPIES = 10_000  # of sub-graphs that are called from several places, since a region belongs to one operator
 _ESCAPED = re.compile(rb'[^ -~]|["\\]')
@@ -30,11 +31,13 @@ def write(graph: Graph) -> bytes:
     if not dynamic_inputs(main):
         for name in (name for block in graph.blocks.values() for name, x in block.tensors.items() if -1 in x.shape):
             raise Refusal(f"{name} has a size of -1 though no input is dynamic, which MLIR would pass off as right")
+    if early := used_before_declared(graph.blocks):
+        raise Refusal(f"MLIR declares variables first, and so would hide that {min(early)} can be used undeclared")
     values = writer.body("main", "func.return", "    ")
     constants = {name for node in main.nodes if node.op in CONSTANTS for name in node.outputs}
 
     def named(name: str, is_constant: bool = False) -> str:
-        mark = f", {CONSTANT_INPUT}" if is_constant else ""
+        mark = f", {CONSTANT_INPUT}" * is_constant + f", {UNSIGNED}" * (name in graph.declared_unsigned)
         return f"{_type(main.tensors[name])} {{{TENSOR_NAME} = {_string(name)}{mark}}}"
 
     inputs = ", ".join(f"{values[name]}: {named(name, name in constants)}" for name in main.inputs)
@@ -77,6 +80,8 @@ class _Writer:
         for finding in structure.findings:
             if finding.rule is not rules.BOUNDARY_TYPE:
                 raise Refusal(f"MLIR cannot hold a graph with this {finding}")
+        if len(set(block.inputs)) < len(block.inputs):
+            raise Refusal("MLIR cannot hold a graph that lists an input twice")
         values = {tensor: self.value(tensor) for tensor in (*block.inputs, *structure.producers)}
         if self.open and block.inputs:
             arguments = ", ".join(f"{values[tensor]}: {_type(block.tensors[tensor])}" for tensor in block.inputs)
@@ -122,9 +127,9 @@ def _properties(node: Node, block: Block) -> Iterable[str]:
         raise Refusal(f"{node.name}: {node.op} has no attribute {min(unknown)} in TOSA 1.0")
     element = as_type(attributes["type"]) if attributes.get("type") else element_type(node, block.tensors)
     if node.op in CONSTANTS:
-        attributes = {"values": block.tensors[node.outputs[0]].data if node.outputs else None}
+        attributes = {"values": block.tensors[node.outputs[0]].held if node.outputs else None}
     for name, attribute in declared.items():
-        value = attributes.get(name, False if attribute.kind == "flag" else None)
+        value = attributes.get(name)
         if value is None and name in ("values", "nan_mode"):
             raise Refusal(f"{node.name}: MLIR cannot hold a {node.op} without its {name}")
         if value is not None and attribute.kind != "graph":
