@@ -1,13 +1,15 @@
 """`tosa-spec convert`."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
 from tosa_spec.cli.options import PATH, function_option, reading_options
 from tosa_spec.cli.printing import echo
-from tosa_spec.files import load, save
+from tosa_spec.files import dumps, load, save
+from tosa_spec.graph import Graph
 from tosa_spec.graph.shape_inference import dynamic_inputs, with_input_shapes
 from tosa_spec.pseudocode import Shape
 from tosa_spec.refusal import Refusal
@@ -32,12 +34,15 @@ def command(source: Path, destination: Path, shapes: tuple[str, ...], keep_dynam
     """Read the graph IN, and write it as OUT.
 
     OUT's extension chooses the format: .tosa, .json or .mlir. IN may also be a .tflite model. The graph is not
-    checked, so an ill-formed one can be turned into JSON and read.
+    checked, so an ill-formed one can be turned into JSON and read. OUT may be IN only if that holds nothing but the
+    graph, just as tosa-spec writes it.
 
     TOSA 1.0 has only fixed shapes. So when a graph is brought into .tosa or .json from another format, a dynamic
     first dimension of an input becomes 1, unless --shape or --keep-dynamic is given.
     """
     graph = load(source, **reading_options())
+    if destination.is_file() and destination.samefile(source):
+        _require_no_loss(graph, destination)
     imported = source.suffix.lower() not in _FLATBUFFER and destination.suffix.lower() in _FLATBUFFER
     notes = []
     if (varying := getattr(graph, "varying", ())) and keep_dynamic:
@@ -59,9 +64,19 @@ def command(source: Path, destination: Path, shapes: tuple[str, ...], keep_dynam
             f"input {name} stays dynamic, which Arm's model cannot run; see --shape"
             for name in dynamic_inputs(graph.main)
         ]
+    if destination.suffix.lower() in _FLATBUFFER:
+        unsigned = [name for name in graph.main.outputs if name in graph.declared_unsigned]
+        notes += [f"output {name} becomes the signed integer with the same bits" for name in unsigned]
     save(graph, destination)
     for note in notes:
         echo(note, err=True, one_line=True)
+
+
+def _require_no_loss(graph: Graph, file: Path) -> None:
+    with suppress(Refusal):
+        if dumps(graph, file.suffix) == file.read_bytes():
+            return
+    raise Refusal(f"{file}: this is the file being read, and whatever it holds besides the graph would be lost")
 
 
 def _assigned(arguments: tuple[str, ...], names: list[str]) -> dict[str, Shape]:

@@ -18,7 +18,7 @@ from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.folder import DESC, Folder, check_names, named_files
 from tosa_spec.serialization.naming import naming
 from tosa_spec.serialization.npy import read_npy
-from tosa_spec.serialization.output import write_file, write_files
+from tosa_spec.serialization.output import remove_files, write_file, write_files
 
 
 def _switch(*names: str, default: bool = False, help: str) -> Callable[[Command], Command]:
@@ -70,28 +70,38 @@ def command(
         test = Folder.read(test_desc or Path(DESC), given, flatbuffer_dir)
     else:
         test = Folder.of(Path(DESC), given, flatbuffer_dir)
+    home, variables = flatbuffer_dir or test.path, named_files(test.desc, "variable")
+    requirements = test.desc.get("test_requirements")
+    bounds = precise_mode and isinstance(requirements, dict) and bool(requirements.get("bounds_file_required"))
+    # The folder that each variable's file must lie in. On the command line, it is the user's own choice.
+    places = {
+        name: ((home / file).parent, Path(file).name) if "variable_file" in given else (home, file)
+        for name, file in variables.items()
+    }
+    sources = [*test.sources, *(home / file for file in variables.values() if resume)]
+    if logfile:
+        remove_files(logfile.parent, [logfile.name], sources)
+    if output_tensors and evaluated and not validate_only:
+        files = test.output_files.values()
+        remove_files(output_dir or test.path, [*files, *(_bounds_file(file) for file in files if bounds)], sources)
+        for place, file in places.values():
+            remove_files(place, [file], sources)
+
     graph, target = load(test.graph_file), target_at(tosa_level)
     if validate_only or not evaluated:
         with naming(test.graph_file):
-            return _report(graph.check(target, limits).findings, test, logfile)
+            return _report(graph.check(target, limits).findings, test, logfile, sources)
 
-    home = flatbuffer_dir or test.path
-    variables = named_files(test.desc, "variable")
     _start_variables(graph, {name: home / file for name, file in variables.items()}, resume)
-    requirements = test.desc.get("test_requirements")
-    bounds = precise_mode and isinstance(requirements, dict) and bool(requirements.get("bounds_file_required"))
     inputs, dump = test.read_inputs(graph), (lambda computed: echo(dumped(computed))) if dump_intermediates else None
     with naming(test.graph_file):
         evaluation = evaluate(graph, inputs, target, limits, precise=precise_mode, bounds=bounds, dump=dump)
     if output_tensors and not evaluation.findings:
         _write_outputs(output_dir or test.path, test, evaluation)
-        values = {file: graph.variables[name] for name, file in variables.items() if name in graph.variables}
-        if "variable_file" in given:  # the user's own choice, which may lie anywhere
-            for file, value in values.items():
-                write_files((home / file).parent, {Path(file).name: value}, keep=test.sources)
-        elif values:
-            write_files(home, values, keep=test.sources)
-    return _report(evaluation.findings, test, logfile)
+        for place in {place for place, _ in places.values()}:
+            kept = {file: name for name, (at, file) in places.items() if at == place and name in graph.variables}
+            write_files(place, {file: graph.variables[name] for file, name in kept.items()}, keep=test.sources)
+    return _report(evaluation.findings, test, logfile, sources)
 
 
 def _start_variables(graph: Graph, files: Mapping[str, Path], resume: bool) -> None:
@@ -103,20 +113,24 @@ def _start_variables(graph: Graph, files: Mapping[str, Path], resume: bool) -> N
         graph.variables.update({name: read_npy(file, types[name]) for name, file in files.items()})
 
 
+def _bounds_file(file: str) -> str:
+    return str(Path(file).parent / f"bounds_{Path(file).name}")
+
+
 def _write_outputs(folder: Path, test: Folder, evaluation: Evaluation) -> None:
     files = {}
     for name, file in test.output_files.items():
         files[file] = evaluation.outputs[name]
         if evaluation.bounds:
-            files[str(Path(file).parent / f"bounds_{Path(file).name}")] = evaluation.bounds[name]
+            files[_bounds_file(file)] = evaluation.bounds[name]
     # In Arm's tests of CONST, one tensor is both the input and the output, under one file name.
     same = {folder / file for name, file in test.output_files.items() if test.input_files.get(name) == folder / file}
     write_files(folder, files, keep=set(test.sources) - same)
 
 
-def _report(findings: Sequence[Finding], test: Folder, logfile: Path | None) -> int:
+def _report(findings: Sequence[Finding], test: Folder, logfile: Path | None, sources: list[Path]) -> int:
     if logfile:
-        write_file(logfile, "".join(f"{finding}\n" for finding in findings).encode())
+        write_file(logfile, "".join(f"{finding}\n" for finding in findings).encode(), keep=sources)
     for finding in () if logfile else findings:
         echo(finding, err=True, one_line=True)
     # An unpredictable graph may be given any answer, and Arm's runner wants the error that its test was made for.

@@ -1,11 +1,14 @@
 """`tosa-spec run`."""
 
+import os
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import click
 import numpy as np
 
-from tosa_spec.cli.job import Job, open_job
+from tosa_spec.cli.job import Job, assign, open_job
 from tosa_spec.cli.options import FOLDER, PATH, input_option, limit_options, plain_option, target_options
 from tosa_spec.cli.printing import echo, echo_lines, echo_table
 from tosa_spec.cli.random_options import Shapes, all_inputs, random_options
@@ -15,8 +18,10 @@ from tosa_spec.graph import Limits, Result
 from tosa_spec.numerics import Array, widen
 from tosa_spec.pseudocode.rules import EXIT_CODES, Verdict, Violation
 from tosa_spec.pseudocode.target import Target
+from tosa_spec.refusal import Refusal
+from tosa_spec.serialization.folder import Folder, is_test
 from tosa_spec.serialization.naming import naming
-from tosa_spec.serialization.output import write_files
+from tosa_spec.serialization.output import remove_files, write_files
 
 
 @click.command()
@@ -36,26 +41,59 @@ def command(
 
     GRAPH is a graph's file, a test folder or its desc.json. Each output of a valid run is written to DIR/<name>.npy,
     or for a test folder to DIR/<ofm_file>. A dump holds whatever could be computed, even if the run is not valid.
+    Files that an earlier run left under these names are removed first.
     """
-    job = open_job(graph, input_files, target)
+    try:
+        job = open_job(graph, input_files, target)
+    except Refusal:
+        with suppress(Refusal):
+            _clear_after_refusal(graph, input_files, out, dump)
+        raise
+    _clear(job, out, dump, job.inputs if seed is None else job.graph.main.inputs, job.sources)
     with evaluation.plain(plain):
         result = _run(job, seed, shapes, dump, limits)
     echo_lines(finding_lines(result.findings))
     if result.verdict == Verdict.VALID:
-        outputs = {name: result.arrays[name] for name in job.output_files}
+        files, tensors = job.output_files, job.graph.main.tensors
+        outputs = {name: result.numbers(name) for name in files}
         if out:
-            write_files(out, {job.output_files[name]: values for name, values in outputs.items()}, keep=job.sources)
-        tensors = job.graph.main.tensors
+            written = result.arrays if job.folder else outputs  # Arm's test folders hold no unsigned arrays
+            write_files(out, {file: written[name] for name, file in files.items()}, keep=job.sources)
         echo_table(
             (
                 name,
-                f"{tensors[name].type}{list(values.shape)}",
-                out / job.output_files[name] if out else _glimpse(values),
+                f"{'u' * (values.dtype.kind == 'u')}{tensors[name].type}{list(values.shape)}",
+                out / files[name] if out else _glimpse(values),
             )
             for name, values in outputs.items()
         )
     echo(result.verdict)
     return EXIT_CODES[result.verdict]
+
+
+def _clear(job: Job, out: Path | None, dump: Path | None, inputs: Iterable[str], keep: list[Path]) -> None:
+    """A file named for an input may be the user's own, so it goes only if this run has values to put in its place."""
+    if out:
+        remove_files(out, job.output_files.values(), keep)
+    if dump:
+        from tosa_spec.debugging.tracing import dump_files  # which needs xarray
+
+        remove_files(dump, dump_files(job.graph, dump, inputs), keep)
+
+
+def _clear_after_refusal(path: Path, input_files: tuple[str, ...], out: Path | None, dump: Path | None) -> None:
+    """Clear what can still be named. The arguments may not match the inputs, so every reading of them is spared."""
+    starts = [(text, at) for text in input_files for at in range(len(text)) if at == 0 or text[at - 1] == "="]
+    given = [Path(os.path.expanduser(text[at:])) for text, at in starts]
+    if out and is_test(path):
+        folder = Folder.read(path)
+        remove_files(out, folder.output_files.values(), [*folder.sources, *given])
+    if out or dump:
+        job = open_job(path, with_data=False)
+        files = dict(job.folder.input_files) if job.folder else {}
+        with suppress(Refusal):
+            files |= assign(input_files, job.graph.main.inputs, "input")
+        _clear(job, out, dump, [name for name in files if os.path.exists(files[name])], [*job.sources, *given])
 
 
 def _run(job: Job, seed: int | None, shapes: Shapes, dump: Path | None, limits: Limits) -> Result:
