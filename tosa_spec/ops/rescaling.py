@@ -45,7 +45,7 @@ SHIFT_RANGE = Rule("REQUIRE", "shift-range", "A shift lies from 2 to 62.")
 
 def mul_t(attributes: Mapping[str, Any]) -> Type:
     """int32 with scale32, and int16 without."""
-    return INT32 if attributes.get("scale32") else INT16
+    return INT32 if attributes.get("scale32", True) else INT16
 
 
 def check_ends(in_t: Type, out_t: Type, scale32: bool, input_unsigned: bool, output_unsigned: bool) -> None:
