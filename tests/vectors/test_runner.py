@@ -16,9 +16,11 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from tosa_spec import Builder, Refusal, Target, ops
 from tosa_spec.cli import main
 from tosa_spec.runner.implementations import Command
-from tosa_spec.runner.runner import run_tests
 from tosa_spec.runner.workers import in_parallel
 from tosa_spec.serialization.folder import write_folder
+from tosa_spec.vectors import run_tests
+
+RIGHT = 'cp right.npy "$2/output_0.npy"'
 
 
 def write_sum(path, x, expected=None, shape=(2,), **expect):
@@ -49,8 +51,9 @@ def script(text):
     return f"sh -c {shlex.quote(text)} sh {{folder}} {{out}}"
 
 
-def by_test(valid='cp right.npy "$2/output_0.npy"', error="exit 2", unpredictable="exit 1"):
-    return script(f'case "$1" in */valid) {valid};; */error) {error};; *) {unpredictable};; esac')
+def by_test(valid=RIGHT, error="exit 2", unpredictable="exit 1"):
+    cases = {"valid": valid, "error": error, "unpredictable": unpredictable, "works": RIGHT}
+    return script(f'case "$1" in {" ".join(f"*/{name}) {does};;" for name, does in cases.items())} *) exit 9;; esac')
 
 
 def failures(*arguments, **options):
@@ -89,7 +92,7 @@ def test_a_correct_program_passes_even_strictly():
     ("behaviour", "test", "message"),
     [
         ({"valid": 'cp wrong.npy "$2/output_0.npy"'}, "valid", "found 5, expected 4"),
-        ({"valid": "true"}, "valid", "no output 'y': {out}/output_0.npy: No such file"),
+        ({"valid": "true"}, "valid", "no output named y: {out}/output_0.npy: No such file"),
         ({"valid": 'echo junk > "$2/output_0.npy"'}, "valid", "not an .npy file"),
         (
             {"valid": "echo no such kernel; exit 2"},
@@ -103,6 +106,7 @@ def test_a_correct_program_passes_even_strictly():
     ],
 )
 def test_a_wrong_answer_fails_that_test_alone(behaviour, test, message):
+    write_sum("t/works", [1, 2], [2, 4])
     found = failures("t", by_test(**behaviour))
     assert list(found) == [test]
     assert message in found[test]
@@ -126,7 +130,8 @@ def test_a_hung_program_is_stopped_with_its_children():
 def test_an_earlier_runs_output_does_not_count():
     assert failures("t", by_test(), out="out") == {}
     assert [path.name for path in Path("out").rglob("*") if path.is_file()] == ["output_0.npy"]
-    assert list(failures("t", by_test(valid="true"), out="out")) == ["valid"]
+    assert "no output named y" in failures("t", by_test(valid="true"), out="out")["valid"]
+    assert not Path("out/valid/output_0.npy").exists()
 
 
 def test_a_file_name_is_one_argument_whatever_it_holds():
@@ -178,7 +183,7 @@ def test_a_test_is_skipped_where_its_verdict_does_not_hold():
 
 
 def test_the_summary_and_junit_name_the_operator_and_the_rule(capsys):
-    command = by_test(error=r"printf 'a\033[2J<b>&'; exit 5", valid="exit 2")
+    command = by_test(error=r"printf 'a\033[2J<b>&'; exit 5", valid='cp wrong.npy "$2/output_0.npy"')
     assert main(["test", "t", "--command", command, "--junit", "junit.xml"]) == 1
     out = capsys.readouterr().out
     assert out.endswith("ADD: 2 of 3 failed\n     1 add.output-shape\n     1 that name no rule\n1 of 3 passed\n")

@@ -11,10 +11,12 @@ from tosa_spec.cli.options import FOLDER, PATH, Amount, limit_options, plain_opt
 from tosa_spec.cli.printing import FAILED, INTERNAL_FAULT, echo
 from tosa_spec.graph import Limits
 from tosa_spec.pseudocode.target import Target
+from tosa_spec.runner.cases import find_cases, shard_of
 from tosa_spec.runner.implementations import DEFAULT_TIMEOUT, Command
-from tosa_spec.runner.reports import Summary
-from tosa_spec.runner.runner import Runner, find_cases, shard_of
+from tosa_spec.runner.reports import Outcome, remove_report
+from tosa_spec.runner.runner import Runner
 from tosa_spec.serialization.output import write_file
+from tosa_spec.vectors.testing import controls
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
 
@@ -52,30 +54,36 @@ def command(
 ) -> int:  # fmt: skip
     """Run every test folder below each PATH, on the specification or on another program, and judge the results.
 
-    In --command, {desc} is the test's desc.json, {folder} its folder and {graph} its graph; {out} is an empty folder
-    for the outputs, and {level} is EIGHTK or NONE. The program exits with 0 for valid, 1 for unpredictable and 2 for
-    error. --level, --profile and --without say what it supports, and tests that do not hold there are skipped. Without
-    --command, they set the target of the specification's own runs, and no test is skipped.
+    In --command, {folder} is a copy of the test's folder, {desc} its desc.json and {graph} its graph; {out} is an empty
+    folder for the outputs, and {level} is EIGHTK or NONE. The program exits with 0 for valid, 1 for unpredictable and 2
+    for error, and passes nothing unless it can run a valid test. --level, --profile and --without say what it supports,
+    and tests that do not hold there are skipped. Without --command, they set the target of the specification's own
+    runs, and no test is skipped. A run of no test at all fails.
     """
+    reports = [file for file in (report, junit) if file]
+    for file in reports:
+        remove_report(file)
     if line is None and click.get_current_context().get_parameter_source("timeout") == ParameterSource.COMMANDLINE:
         raise click.UsageError("--timeout limits a --command; the specification's own runs have the --max- options")
     if report and junit and report.resolve() == junit.resolve():
         raise click.UsageError("--report and --junit name the same file")
-    runner = Runner(None if line is None else Command(line, timeout), strict, custom, out, target, limits, plain)
-    cases = shard_of(find_cases(paths, out, filter(None, (report, junit))), *shard)
-    outcomes = []
+    tested = None if line is None else Command(line, timeout)
+    cases = find_cases(paths, out, reports)
     tqdm.monitor_interval = 0  # its thread would be running while the workers are forked
-    for outcome in tqdm(runner.outcomes(cases, jobs), total=len(cases), unit="test", leave=False, disable=None):
-        outcomes.append(outcome)
-        if not outcome.passed:
-            with tqdm.external_write_mode():
-                echo(outcome)
-    summary = Summary(outcomes)
+    with tqdm(total=len(shard_of(cases, *shard)), unit="test", leave=False, disable=None) as progress:
+
+        def seen(outcome: Outcome) -> None:
+            progress.update(progress.n < progress.total)
+            if outcome.failure:
+                with tqdm.external_write_mode():
+                    echo(outcome)
+
+        summary = Runner(tested, controls, strict, custom, out, target, limits, plain).summary(cases, shard, jobs, seen)
     if report:
         write_file(report, summary.json_lines())
     if junit:
         write_file(junit, summary.junit_xml())
     echo(summary)
-    if any(outcome.internal_fault for outcome in outcomes):
+    if any(outcome.internal_fault for outcome in summary.outcomes):
         return INTERNAL_FAULT
     return 0 if summary.passed else FAILED

@@ -8,23 +8,20 @@ import signal
 import subprocess
 import traceback
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, Any, TypeAlias
 
-import psutil
-
 from tosa_spec.graph import Graph, Result
-from tosa_spec.numerics import Array, Type, exactly
+from tosa_spec.numerics import Array
 from tosa_spec.pseudocode import Verdict, Violation
 from tosa_spec.pseudocode.rules import EXIT_CODES
 from tosa_spec.pseudocode.target import ARM_LEVEL_NAMES
 from tosa_spec.refusal import Refusal
 from tosa_spec.runner.judging import Answer, Trial
-from tosa_spec.serialization.folder import Folder
-from tosa_spec.serialization.npy import read_npy
+from tosa_spec.runner.processes import run_to_the_end, unwinding_on_signals
+from tosa_spec.serialization.folder import Folder, read_tensors
 
 # Takes a graph and its inputs by name. Gives the outputs, in order or by name, or a verdict, or a Result.
 Function: TypeAlias = Callable[[Graph, dict[str, Array]], Any]
@@ -35,6 +32,15 @@ DEFAULT_TIMEOUT = 60.0
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")  # ${name} belongs to a shell that the command starts
 _LOG_BYTES, _LOG_LINES = 2000, 3  # at each end
+# What the runtimes say that exit with 1 or 2 when they crash, which are also the codes of verdicts.
+_CRASH = re.compile(
+    rb"""Traceback\ \(most\ recent\ call\ last\): | :\ can't\ open\ file\ ' | ^(Syntax|Indentation)Error:\   # Python
+    | ^goroutine\ \d+\ .*\[running | ^Exception\ in\ thread\ " | ^Node\.js\ v\d  # Go, Java and Node.js
+    | ERROR:\ \w+Sanitizer: | SUMMARY:\ \w+Sanitizer:  # C and C++
+    | :\ \d+:\ (Syntax\ error|cannot\ open) | line\ \d+:\ syntax\ error  # shells
+    """,
+    re.VERBOSE,
+)
 
 
 class Command:
@@ -60,16 +66,22 @@ class Command:
             raise Refusal(f"the command's program, {self.words[0]!r}, is not found or cannot be executed")
 
     def answer(self, trial: Trial, scratch: Path | None = None) -> Answer:
-        """{out} is a new folder within `scratch`, so that no earlier run's file can pass for this one's."""
+        """The program gets a copy of the test, and a new {out} within `scratch`, where no earlier run's file can be."""
         if trial.folder is None:
             raise Refusal("a command can only run a test that is in a folder")
-        with TemporaryDirectory(prefix="tosa-spec-", dir=scratch, ignore_cleanup_errors=True) as out:
-            verdict, detail = self._run(self._filled(trial.folder, out, ARM_LEVEL_NAMES[trial.target.level.name]))
+        temporary = partial(TemporaryDirectory, prefix="tosa-spec-", ignore_cleanup_errors=True)
+        with unwinding_on_signals(), temporary(dir=scratch) as out, temporary() as root:
+            words = self._filled(trial.folder.copy(Path(root)), out, ARM_LEVEL_NAMES[trial.target.level.name])
+            verdict, detail = self._run(words)
             if verdict != Verdict.VALID:
-                return Answer(verdict, detail=detail)
-            files = {name: Path(out, file) for name, file in trial.folder.output_files.items()}
-            answer = _valid(trial, files, lambda file, type, _: read_npy(file, type))
-            return replace(answer, detail=answer.detail.replace(out, "{out}"))
+                return Answer(verdict, detail=detail.replace(root, ""))
+            outputs: dict[str, Array] = {}
+            try:
+                for name, file in trial.folder.output_files.items():
+                    outputs |= read_tensors(trial.graph, {name: Path(out, file)})
+            except Refusal as refusal:
+                return Answer(verdict, outputs, str(refusal).replace(out, "{out}"))
+            return trial.answer_of(outputs)
 
     def _filled(self, folder: Folder, out: str, level: str) -> list[str]:
         paths = {"desc": folder.desc_file, "folder": folder.path, "graph": folder.graph_file, "out": Path(out)}
@@ -80,28 +92,16 @@ class Command:
         # A pipe would have to be drained, and would be held open by any process that the program leaves behind.
         with TemporaryFile() as log:
             try:
-                process = subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+                code = run_to_the_end(words, log, self.timeout)
             except OSError as error:
                 return None, f"{words[0]} could not be started: {error.strerror}"
-            try:
-                code = process.wait(self.timeout)
             except subprocess.TimeoutExpired:
                 return None, f"still running after {self.timeout:g} s{_excerpt(log)}"
-            finally:
-                _kill(process)
+            log.seek(0)
+            if code > 0 and any(map(_CRASH.search, iter(partial(log.readline, 2**16), b""))):
+                return None, f"crashed with exit code {code}{_excerpt(log)}"
             ending = f"exit code {code}" if code >= 0 else f"killed by signal {-code} ({signal.strsignal(-code)})"
             return EXIT_VERDICTS.get(code), ending + _excerpt(log)
-
-
-def _kill(process: subprocess.Popen[bytes]) -> None:
-    """End a program that is still running, and those that it has started: it is often a script."""
-    if process.poll() is None:
-        children = psutil.Process(process.pid).children(recursive=True)
-        process.kill()
-        for child in children:
-            with suppress(psutil.Error):
-                child.kill()
-        process.wait()
 
 
 def _excerpt(log: IO[bytes]) -> str:
@@ -118,30 +118,20 @@ def _excerpt(log: IO[bytes]) -> str:
 
 def function_answer(function: Function, trial: Trial) -> Answer:
     """Call a Python implementation. Any exception but Violation counts as a crash."""
+    graph, inputs = trial.copies()
     try:
-        given = function(trial.fresh_graph(), {name: data.copy() for name, data in trial.inputs.items()})
+        given = function(graph, inputs)
     except Violation as violation:
         return Answer(violation.verdict, detail=str(violation.finding))
     except (Exception, SystemExit) as error:
         return Answer(None, detail=traceback.format_exception_only(error)[-1].strip())
     names = trial.graph.main.outputs
     if isinstance(given, Result):
-        return Answer(given.verdict, detail=str(given.findings[0])) if given.findings else _valid(trial, given.outputs)
-    if isinstance(given, Mapping):
-        return _valid(trial, given)
-    if isinstance(given, list | tuple) and len(given) == len(names):
-        return _valid(trial, dict(zip(names, given, strict=True)))
+        if given.findings:
+            return Answer(given.verdict, detail=str(given.findings[0]))
+        given = given.arrays
+    if isinstance(given, Mapping) or (isinstance(given, list | tuple) and len(given) == len(names)):
+        return trial.answer_of(given)
     if isinstance(given, str) and given in list(Verdict):
         return Answer(Verdict(given))
     return Answer(None, detail=f"returned {type(given).__name__}, not a verdict, a dict or a list of {len(names)}")
-
-
-def _valid(trial: Trial, outputs: Mapping[str, Any], read: Callable[[Any, Type, str], Array] = exactly) -> Answer:
-    """A valid answer, with its outputs up to the first that is not a tensor of its type."""
-    tensors, arrays = trial.graph.main.tensors, {}
-    try:
-        for name in [name for name in outputs if name in tensors]:
-            arrays[name] = read(outputs[name], tensors[name].type, name)
-    except Refusal as refusal:
-        return Answer(Verdict.VALID, arrays, str(refusal))
-    return Answer(Verdict.VALID, arrays)

@@ -1,6 +1,7 @@
 """One test, and whether an implementation's answer to it is one that the specification allows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,10 +10,12 @@ from typing import Any
 from tosa_spec.compliance.verification import verify
 from tosa_spec.files import load
 from tosa_spec.graph import Graph, Limits, Result
+from tosa_spec.graph.graph import by_name
 from tosa_spec.graph.limits import DEFAULT_LIMITS
 from tosa_spec.graph.structure import CONSTANTS
 from tosa_spec.numerics import Array
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict
+from tosa_spec.refusal import Refusal
 from tosa_spec.runner import custom_operator  # noqa: F401  (which registers it)
 from tosa_spec.serialization.folder import OPEN, Folder
 
@@ -47,7 +50,20 @@ class Trial:
         folder = Folder.read(path)
         graph = load(folder.graph_file)
         inputs, expected = folder.read_inputs(graph), folder.read_expected(graph)
-        return cls(graph, inputs, folder.target(target), folder.expect, expected, folder.desc, limits, folder)
+        trial = cls(graph, inputs, folder.target(target), folder.expect, expected, folder.desc, limits, folder)
+        if folder.expect.get("verdict") != OPEN and (unjudged := trial._unjudged(folder)):
+            raise Refusal(f"{folder.path}: {unjudged}")
+        return trial
+
+    def _unjudged(self, folder: Folder) -> str | None:
+        """What a pass would leave without a comparison."""
+        if self.verdict != Verdict.VALID:
+            return f"its verdict is {self.verdict}, so its expected results mean nothing" if self.expected else None
+        if keys := self.expect.keys() & {"rule", "nodes"}:
+            return f"its verdict is valid, so there is no finding for {min(keys)!r} in expect.json"
+        if unseen := [name for name in self.graph.main.outputs if name not in folder.output_files]:
+            return f"ofm_name leaves out the output {unseen[0]!r}, which could then be anything"
+        return None if folder.output_files else "the graph has no outputs, so there is nothing to compare"
 
     @property
     def verdict(self) -> Verdict:
@@ -75,12 +91,31 @@ class Trial:
         return self.run(self.target)
 
     def run(self, target: Target) -> Result:
-        return self.fresh_graph().run(self.inputs, target, self.limits)
+        return self._fresh_graph().run(self.inputs, target, self.limits)
 
-    def fresh_graph(self) -> Graph:
+    def _fresh_graph(self) -> Graph:
         """The graph, without the values that a run leaves in its variables."""
         self.graph.variables.clear()
         return self.graph
+
+    def copies(self) -> tuple[Graph, dict[str, Array]]:
+        """The graph and its inputs for an implementation, which may do as it likes with them."""
+        return deepcopy(self._fresh_graph()), {name: data.copy() for name, data in self.inputs.items()}
+
+    def answer_of(self, outputs: Mapping[str, Any] | Sequence[Any]) -> Answer:
+        """A valid answer, with its outputs up to the first that is not a tensor of its type."""
+        main, arrays = self.graph.main, {}
+        try:
+            outputs = by_name(main.outputs, outputs, "outputs")
+            for name in [name for name in main.outputs if name in outputs and name in main.tensors]:
+                arrays[name] = self.graph.typed(name, outputs[name])
+        except Refusal as refusal:
+            return Answer(Verdict.VALID, arrays, str(refusal))
+        return Answer(Verdict.VALID, arrays)
+
+    def was_run(self, answer: Answer) -> bool:
+        """Whether the answer shows a working implementation, right or wrong: every output of a valid test."""
+        return self.verdict == Verdict.VALID and answer.outputs.keys() == set(self.graph.main.outputs)
 
     def failure(self, answer: Answer, strict: bool = False) -> str | None:
         """Why another implementation's answer fails the test, or None if it passes."""
@@ -94,17 +129,18 @@ class Trial:
             return self._expected_but(answer)
         if answer.verdict != Verdict.VALID:
             return None
-        if missing := [name for name in self._output_names if name not in answer.outputs]:
-            return f"no output {missing[0]!r}" + (f": {answer.detail}" if answer.detail else "")
-        outputs = {name: answer.outputs[name] for name in self._output_names}
-        if outputs.keys() == self.expected.keys() and self._as_expected(outputs):
-            return None
-        if failure := self._not_allowed(outputs):
-            return failure
-        return None if self._as_expected(outputs) else self._wrongly_expected()
+        if missing := [name for name in self.graph.main.outputs if name not in answer.outputs]:
+            return f"no output named {missing[0]}" + (f": {answer.detail}" if answer.detail else "")
+        try:
+            return self._not_allowed(answer.outputs) or self._wrongly_expected(answer.outputs)
+        except Refusal:
+            # The specification cannot run this, as with another's CUSTOM operator, so only the folder can tell.
+            if self.expected.keys() == answer.outputs.keys() and self._as_expected(answer.outputs):
+                return None
+            raise
 
     def own_failure(self) -> str | None:
-        """Why the specification's own answer fails the test. It must also name the rule that the test names."""
+        """Why the specification's own answer fails the test. It must also name the test's rule and nodes."""
         findings = self.result.findings
         answer = findings[0] if findings else Verdict.VALID
         if "verdict" not in self.expect and self.verdict == Verdict.ERROR:
@@ -112,38 +148,33 @@ class Trial:
                 return self._expected_but(answer)
         elif self.result.verdict != self.verdict:
             return self._expected_but(answer)
-        if findings:
-            named = "rule" not in self.expect or any(finding.rule.id == self.expect["rule"] for finding in findings)
-            return None if named else self._expected_but(answer)
-        return None if self._as_expected(self._own_outputs) else self._wrongly_expected()
+        if "rule" in self.expect and all(finding.rule.id != self.expect["rule"] for finding in findings):
+            return self._expected_but(answer)
+        if unnamed := set(self.expect.get("nodes", ())) - {finding.node for finding in findings}:
+            return f"expected a finding at {min(unnamed)}, found {answer}"
+        return None if findings else self._wrongly_expected(self.answer_of(self.result.arrays).outputs)
 
     def _expected_but(self, found: object) -> str:
         rule = f" ({self.expect['rule']})" if "rule" in self.expect else ""
         return f"expected {self.verdict}{rule}, found {found}"
 
-    @property
-    def _output_names(self) -> list[str]:
-        return list(self.folder.output_files if self.folder else self.graph.main.outputs)
-
-    @property
-    def _own_outputs(self) -> dict[str, Array]:
-        return dict(self.result.arrays)
-
     def _as_expected(self, outputs: Mapping[str, Array]) -> bool:
         return all(_identical(outputs[name], expected) for name, expected in self.expected.items())
 
-    def _wrongly_expected(self) -> str | None:
+    def _wrongly_expected(self, right: Mapping[str, Array]) -> str | None:
         """Results that differ can both be right, if the folder's is among those that the specification allows."""
-        failure = self._not_allowed(self.expected)
+        failure = None if self._as_expected(right) else self._not_allowed({**right, **self.expected})
         return failure and f"the test expects a result that the specification does not allow: {failure}"
 
     def _not_allowed(self, outputs: Mapping[str, Array]) -> str | None:
-        verification = verify(self.fresh_graph(), self.inputs, outputs, target=self.target, limits=self.limits)
+        verification = verify(self._fresh_graph(), self.inputs, outputs, target=self.target, limits=self.limits)
         if findings := verification.result.findings:
             return f"the test expects valid, but the specification gives {findings[0]}"
+        if verification.complies:
+            return None
         wrong = [f"{name}: {each}" for name, each in verification.judgements.items() if not each.complies]
         more = f" (and {len(wrong) - 1} more of its outputs)" if len(wrong) > 1 else ""
-        return wrong[0] + more if wrong else None
+        return wrong[0] + more if wrong else str(verification)
 
 
 def _identical(a: Array, b: Array) -> bool:

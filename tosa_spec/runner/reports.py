@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+from tosa_spec.serialization.naming import naming
 from tosa_spec.text import spelled_out
 
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -18,7 +19,7 @@ _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 class Outcome:
     test: str  # the folder, relative to the path under which it was found
     path: Path
-    verdict: str = "refused"  # the implementation's, or "refused" if it gave none
+    verdict: str = "refused"  # the implementation's, or "refused" if it gave none, or "skipped"
     failure: str | None = None  # why the test failed
     skipped: str | None = None  # why it was not run
     findings: list[dict[str, Any]] = field(default_factory=list)
@@ -26,6 +27,7 @@ class Outcome:
     rule: str | None = None  # the one that the test breaks
     seconds: float = 0.0
     internal_fault: bool = False
+    was_run: bool = False  # whether it is a valid test of which another implementation gave every output
 
     @property
     def name(self) -> str:
@@ -33,8 +35,7 @@ class Outcome:
 
     @property
     def passed(self) -> bool:
-        """Whether it did not fail."""
-        return self.failure is None
+        return self.failure is None and self.skipped is None
 
     def as_json(self) -> dict[str, Any]:
         always = {"test": self.test, "verdict": self.verdict, "passed": self.passed, "findings": self.findings}
@@ -53,11 +54,12 @@ class Summary:
 
     @property
     def failures(self) -> list[Outcome]:
-        return [outcome for outcome in self.outcomes if not outcome.passed]
+        return [outcome for outcome in self.outcomes if outcome.failure is not None]
 
     @property
     def passed(self) -> bool:
-        return not self.failures
+        """Whether some test was run, and none failed."""
+        return any(outcome.passed for outcome in self.outcomes) and not self.failures
 
     def __bool__(self) -> bool:
         return self.passed
@@ -74,9 +76,9 @@ class Summary:
             lines += [f"  {count:4} {rule}" for rule, count in sorted(rules.items()) if rule]
             if rules[""] and len(rules) > 1:
                 lines.append(f"  {rules['']:4} that name no rule")
-        total = f"{run.total() - len(self.failures)} of {run.total()} passed"
+        total = f"{run.total() - len(self.failures)} of {run.total()} passed" if run else "no test was run"
         if skipped := len(self.outcomes) - run.total():
-            total += f"; {skipped} more {'does' if skipped == 1 else 'do'} not apply"
+            total += f"; {skipped}{' more' if run else ''} {'does' if skipped == 1 else 'do'} not apply"
         return "\n".join([*lines, total])
 
     def json_lines(self) -> bytes:
@@ -105,6 +107,16 @@ class Summary:
         ElementTree.indent(root)
         document: bytes = ElementTree.tostring(root, "utf-8", xml_declaration=True)
         return document + b"\n"
+
+
+def remove_report(path: Path) -> None:
+    """Remove an earlier run's report, of either kind. Any other file stays until a new report replaces it."""
+    if path.is_file():
+        with naming(path):
+            with path.open("rb") as file:
+                start = file.read(200)
+            if start.startswith(b'{"test": ') or b'<testsuite name="tosa-spec"' in start:
+                path.resolve().unlink()
 
 
 def _element(parent: ElementTree.Element, tag: str, **attributes: object) -> ElementTree.Element:

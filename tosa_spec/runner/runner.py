@@ -1,65 +1,42 @@
 """Running test folders, on the specification itself or on another implementation."""
 
-import os
 import traceback
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import perf_counter
-from typing import Any
+from typing import Any, Protocol
 
 from tosa_spec.declaration import evaluation
-from tosa_spec.graph import Limits
+from tosa_spec.graph import Graph, Limits
 from tosa_spec.graph.limits import DEFAULT_LIMITS
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict
 from tosa_spec.refusal import Refusal
+from tosa_spec.runner.cases import Case, shard_of
 from tosa_spec.runner.implementations import Command, Function, function_answer
 from tosa_spec.runner.judging import Trial
 from tosa_spec.runner.reports import Outcome, Summary
-from tosa_spec.serialization.folder import OPEN, find_folders
+from tosa_spec.serialization.folder import OPEN, Folder
 from tosa_spec.serialization.output import prepare, write_files
 
 
-@dataclass(frozen=True)
-class Case:
-    name: str  # the folder, relative to the path under which it was found
-    path: Path
+class Control(Protocol):
+    """A valid test that is made only to learn whether an implementation can run one."""
 
+    @property
+    def name(self) -> str: ...
 
-def find_cases(paths: Iterable[Path], out: Path | None = None, reports: Iterable[Path] = ()) -> list[Case]:
-    """Every test folder below each path. The outputs and the reports must have a place, outside all of them."""
-    cases: dict[Path, Case] = {}
-    for path in paths:
-        folders = find_folders(path)
-        if not folders:
-            raise Refusal(f"{path}: {'no desc.json at or below it' if path.exists() else 'No such file or directory'}")
-        for folder in folders:
-            name = folder.relative_to(path if path.is_dir() else folder).as_posix()
-            cases.setdefault(folder.resolve(), Case(name, folder))
-    if len({case.name for case in cases.values()}) < len(cases):
-        common = os.path.commonpath(list(cases))
-        cases = {real: Case(real.relative_to(common).as_posix(), case.path) for real, case in cases.items()}
-    reports = list(reports)
-    for path in [*reports, *(out / case.name for case in cases.values() if out)]:
-        destination = path.resolve()
-        if inside := next((folder for folder in (destination, *destination.parents) if folder in cases), None):
-            raise Refusal(f"{path} is in the test folder {inside}, which is never written to")
-    prepare(out, reports)
-    return list(cases.values())
-
-
-def shard_of(cases: Sequence[Case], k: int, n: int) -> Sequence[Case]:
-    """The k-th of n parts, from 1. Neighbours are alike in cost, so they are dealt out in turn."""
-    if not 1 <= k <= n:
-        raise Refusal(f"expected a shard K/N with K from 1 to N, found {k}/{n}")
-    return cases[k - 1 :: n]
+    def write(self, folder: Path) -> None: ...
 
 
 @dataclass(frozen=True)
 class Runner:
     """How tests are run. `target` is what the implementation supports; without one, the specification is run."""
 
-    implementation: Command | Function | None = None
+    implementation: Command | Function | None
+    controls: Callable[[Graph, Target], Iterable[Control]]  # those that are like a graph
     strict: bool = False
     custom: bool = False
     out: Path | None = None
@@ -67,10 +44,60 @@ class Runner:
     limits: Limits = DEFAULT_LIMITS
     plain: bool = False  # which is stated, since a worker is not within the caller's `with`
 
-    def outcomes(self, cases: Sequence[Case], jobs: int = 1) -> Iterator[Outcome]:
+    def summary(
+        self, cases: Sequence[Case], shard: tuple[int, int], jobs: int, seen: Callable[[Outcome], object] = bool
+    ) -> Summary:
+        """Run one shard. `seen` is told of each outcome as it comes, and again if its pass is taken back."""
+        chosen, outcomes = shard_of(cases, *shard), []
+        if self.out:
+            for case in chosen:
+                with suppress(Refusal):  # the test will fail with it
+                    Folder.described(case.path).remove_outputs(self.out / case.name)
+        with closing(self._outcomes(chosen, jobs)) as coming:
+            for outcome in coming:
+                outcomes.append(outcome)
+                seen(outcome)
+        passes = [at for at, outcome in enumerate(outcomes) if outcome.passed]
+        has_run = self.implementation is None or any(outcome.was_run for outcome in outcomes)
+        if passes and not has_run and (doubt := self._doubt(chosen, cases, jobs)):
+            for at in passes:
+                outcomes[at] = replace(outcomes[at], failure=doubt)
+                seen(outcomes[at])
+        return Summary(outcomes)
+
+    def _doubt(self, chosen: Sequence[Case], cases: Sequence[Case], jobs: int) -> str | None:
+        """Whatever is missing or broken also rejects a test, so that counts only from what can run a valid one."""
+        example = ""
+        with TemporaryDirectory(prefix="tosa-spec-") as scratch:
+            for control in self._controls(chosen, cases, Path(scratch)):
+                (outcome,) = replace(self, out=None)._outcomes([control], jobs)
+                if outcome.was_run:
+                    return None
+                example = example or (f"; on {control.name}: {outcome.failure}" if outcome.failure else "")
+        return f"its answer does not count, since the implementation runs no valid test{example}"
+
+    def _controls(self, chosen: Sequence[Case], cases: Sequence[Case], scratch: Path) -> Iterator[Case]:
+        """Valid tests like this shard's and then like the others', and one of the others' own for each operator."""
+        own, tried = set(chosen), set()
+        for case in dict.fromkeys([*chosen, *cases]):
+            try:
+                trial = Trial.read(case.path)
+            except (Refusal, MemoryError, OSError):
+                continue
+            if case not in own and trial.expect.get("verdict") != OPEN and trial.verdict == Verdict.VALID:
+                if trial.operator not in tried:
+                    yield case
+                tried.add(trial.operator)
+            for control in self.controls(trial.graph, self.target):
+                if control.name not in tried:
+                    tried.add(control.name)
+                    control.write(scratch / control.name)
+                    yield Case.at(control.name, scratch / control.name)
+
+    def _outcomes(self, cases: Sequence[Case], jobs: int) -> Generator[Outcome, None, None]:
         """In the order of the cases. A function on one job stays in this process, where it can be debugged."""
         if not cases or (jobs == 1 and self.implementation is not None):
-            return map(self.run, cases)
+            return (self.run(case) for case in cases)
         from tosa_spec.runner.workers import in_parallel
 
         return in_parallel(self.run, cases, min(jobs, len(cases)), if_killed=_killed)
@@ -89,9 +116,10 @@ class Runner:
             if self.implementation is None:
                 outcome = self._own(trial, outcome)
             elif reason := self._does_not_apply(trial):
-                outcome = replace(outcome, skipped=reason)
+                outcome = replace(outcome, verdict="skipped", skipped=reason)
             else:
                 outcome = self._other(self.implementation, trial, outcome)
+            case.check_unchanged()
         except (Refusal, MemoryError, OSError) as refusal:
             outcome = replace(outcome, failure=str(refusal) or "out of memory")
         except Exception:
@@ -101,7 +129,7 @@ class Runner:
     def _own(self, trial: Trial, outcome: Outcome) -> Outcome:
         result = trial.result
         if result.verdict == Verdict.VALID:
-            self._keep(trial, outcome, dict(result.arrays))
+            self._keep(trial, outcome, trial.answer_of(result.arrays).outputs)
         findings = [finding.as_json() for finding in result.findings]
         return replace(outcome, verdict=result.verdict.value, findings=findings, failure=trial.own_failure())
 
@@ -113,12 +141,13 @@ class Runner:
             answer = function_answer(implementation, trial)
         if answer.verdict == Verdict.VALID:
             self._keep(trial, outcome, answer.outputs)
-        return replace(outcome, verdict=str(answer.verdict or "refused"), failure=trial.failure(answer, self.strict))
+        verdict, failure = str(answer.verdict or "refused"), trial.failure(answer, self.strict)
+        return replace(outcome, verdict=verdict, failure=failure, was_run=trial.was_run(answer))
 
     def _keep(self, trial: Trial, outcome: Outcome, outputs: Mapping[str, Any]) -> None:
         if self.out and trial.folder:
-            files = trial.folder.output_files
-            write_files(self.out / outcome.test, {files[name]: outputs[name] for name in files if name in outputs})
+            files = {file: outputs[name] for name, file in trial.folder.output_files.items() if name in outputs}
+            write_files(self.out / outcome.test, files, keep=trial.folder.sources)
 
     def _does_not_apply(self, trial: Trial) -> str | None:
         """A test applies to an implementation if its verdict holds for what that implementation supports."""
@@ -139,29 +168,3 @@ def _killed(case: Case) -> Outcome:
     return Outcome(
         case.name, case.path, failure="the process that ran it crashed or was killed, perhaps for lack of memory"
     )
-
-
-def run_tests(
-    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
-    implementation: str | Command | Function | None = None,
-    *,
-    strict: bool = False,
-    custom: bool = False,
-    out: str | os.PathLike[str] | None = None,
-    target: Target = DEFAULT_TARGET,
-    limits: Limits = DEFAULT_LIMITS,
-    jobs: int = 1,
-    shard: tuple[int, int] = (1, 1),
-) -> Summary:
-    """Run every test folder below some paths, as `tosa-spec test` does.
-
-    `implementation` is a command line, a Command, or a function of a graph and its inputs by name, which returns
-    the outputs, as a list or a dict, or else "error" or "unpredictable".
-    """
-    if jobs < 1:
-        raise Refusal(f"expected at least 1 job, found {jobs}")
-    folder = None if out is None else Path(out)
-    cases = find_cases(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths), folder)
-    tested = Command(implementation) if isinstance(implementation, str) else implementation
-    runner = Runner(tested, strict, custom, folder, target, limits, evaluation.is_plain())
-    return Summary(list(runner.outcomes(shard_of(cases, *shard), jobs)))

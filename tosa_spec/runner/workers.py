@@ -3,19 +3,23 @@
 import multiprocessing
 import os
 import signal
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from contextlib import suppress
 from queue import SimpleQueue
-from threading import Lock, Thread
+from threading import Event, RLock, Thread
 from typing import TypeVar
 
 import joblib
+import psutil
 from threadpoolctl import ThreadpoolController
+
+from tosa_spec.runner.processes import ENDING_SIGNALS, unwinding_on_signals
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
-_starting = Lock()  # processes that are forked at the same moment inherit each other's pipes
+_starting = RLock()  # processes that are forked at the same moment inherit each other's pipes
 
 
 def in_parallel(
@@ -23,62 +27,69 @@ def in_parallel(
     items: Iterable[Item],
     jobs: int,
     if_killed: Callable[[Item], Answer] | None = None,
-) -> Iterator[Answer]:
+) -> Generator[Answer, None, None]:
     """`map`, on several processes. If one dies, `if_killed` answers for its item and another takes its place.
 
     Each of joblib's threads hands its item to a pool of one process. joblib's own pool would lose every waiting item
     with a dead process, and starts fresh interpreters, whose imports take as long as hundreds of tests.
     """
     threads = max(1, joblib.cpu_count() // jobs)  # the workers share the cores, so BLAS must not take them all
-    workers = [_worker(threads) for _ in range(jobs)]
+    workers = [_Worker(threads) for _ in range(jobs)]
     idle: SimpleQueue[int] = SimpleQueue()
     for index in range(jobs):
         idle.put(index)
+    stopping = Event()
 
     def call(item: Item) -> Answer:
         index = idle.get()
         try:
-            return workers[index].submit(_interruptible, function, item).result()
+            return workers[index].pool.submit(function, item).result()
         except BrokenProcessPool:
-            if if_killed is None:
-                raise
-            workers[index] = _worker(threads)
+            with _starting:
+                if if_killed is None or stopping.is_set():
+                    raise
+                workers[index] = _Worker(threads)
             return if_killed(item)
         finally:
             idle.put(index)
 
-    try:
-        yield from joblib.Parallel(jobs, backend="threading", return_as="generator")(map(joblib.delayed(call), items))
-    finally:
-        for worker in workers:
-            worker.shutdown()
+    with unwinding_on_signals():
+        try:
+            run = joblib.Parallel(jobs, backend="threading", return_as="generator")
+            yield from run(map(joblib.delayed(call), items))
+        except BaseException:
+            with _starting:
+                stopping.set()
+            for worker in workers:
+                with suppress(psutil.Error):
+                    worker.process.terminate()
+            raise
+        finally:
+            for worker in workers:
+                worker.pool.shutdown()
 
 
-def _worker(threads: int) -> ProcessPoolExecutor:
-    worker = ProcessPoolExecutor(1)
-    with _starting:
-        worker.submit(_prepare, threads).result()
-    return worker
+class _Worker:
+    def __init__(self, threads: int) -> None:
+        with _starting:
+            self.pool = ProcessPoolExecutor(1)
+            self.process = psutil.Process(self.pool.submit(_prepare, threads).result())
 
 
-def _prepare(threads: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _prepare(threads: int) -> int:
+    # Ctrl-C is the parent's to act on. A signal that was ignored outright would be ignored by commands too.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    for each in ENDING_SIGNALS:
+        if each == signal.SIGTERM or signal.getsignal(each) != signal.SIG_IGN:
+            signal.signal(each, signal.SIG_DFL)
     for pool in ThreadpoolController().lib_controllers:
         pool.set_num_threads(min(threads, pool.num_threads))
     Thread(target=_exit_with_parent, daemon=True).start()
+    return os.getpid()
 
 
 def _exit_with_parent() -> None:
     """A worker whose parent is killed would wait for ever, and hold its output open."""
     if parent := multiprocessing.parent_process():
         parent.join()
-        os._exit(1)
-
-
-def _interruptible(function: Callable[[Item], Answer], item: Item) -> Answer:
-    """Ctrl-C ends the work in hand. An idle worker would only print a traceback."""
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        return function(item)
-    finally:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        os.kill(os.getpid(), signal.SIGTERM)

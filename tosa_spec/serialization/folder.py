@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -20,6 +21,13 @@ from tosa_spec.serialization.tosa import write_binary
 
 DESC, EXPECT = "desc.json", "expect.json"
 OPEN = "open"  # in place of a verdict, where the specification gives no one answer
+# The first six are demands. The others describe the test.
+EXPECT_KEYS = (
+    "verdict", "rule", "nodes", "level", "profile", "without",
+    "why", "notes", "arm_model", "operator", "kind", "seed", "also", "inside",
+)  # fmt: skip
+
+_LIKE_AN_EXPECTATION = re.compile(r"expect.*\.(np[yz]|json)|expect(ed)?[-_ .]?\d.*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -34,13 +42,18 @@ class Folder:
     @classmethod
     def read(cls, path: Path | str, overrides: Mapping[str, Any] | None = None, home: Path | None = None) -> "Folder":
         """`path` is the folder or its desc.json. `home` holds the graph and the inputs, if the folder does not."""
+        folder = cls.described(path, overrides, home)
+        with naming(expect_file := folder.path / EXPECT):
+            return replace(folder, expect=_read_expectation(expect_file)) if os.path.lexists(expect_file) else folder
+
+    @classmethod
+    def described(
+        cls, path: Path | str, overrides: Mapping[str, Any] | None = None, home: Path | None = None
+    ) -> "Folder":
+        """As `read`, without what the test expects."""
         desc_file = Path(path, DESC) if os.path.isdir(path) else Path(path)
         with naming(desc_file):
-            desc = _read_object(desc_file) | dict(overrides or {})
-        with naming(expect_file := desc_file.parent / EXPECT):
-            expect = _read_expectation(expect_file) if expect_file.exists() else {}
-        with naming(desc_file):
-            return replace(cls.of(desc_file, desc, home), expect=expect)
+            return cls.of(desc_file, _read_object(desc_file) | dict(overrides or {}), home)
 
     @classmethod
     def of(cls, desc_file: Path, desc: Mapping[str, Any], home: Path | None = None) -> "Folder":
@@ -91,8 +104,35 @@ class Folder:
         return read_tensors(graph, {name: Path(folder, file) for name, file in self.output_files.items()})
 
     def read_expected(self, graph: Graph) -> dict[str, Array]:
-        """Those outputs for which the folder holds a result."""
-        return read_tensors(graph, {name: file for name, file in self.expected_files.items() if file.exists()})
+        """Those outputs for which the folder holds a result. A file that would go uncompared is refused."""
+        present = set(self.path.iterdir())
+        for file in sorted(present.difference(self.sources, map(self.path.joinpath, self.output_files.values()))):
+            if _LIKE_AN_EXPECTATION.fullmatch(file.name) and not file.is_dir():
+                known = ", ".join([EXPECT, *(each.name for each in self.expected_files.values())])
+                raise Refusal(f"{file}: not understood; what this test expects can only be in {known}")
+        return read_tensors(graph, {name: file for name, file in self.expected_files.items() if file in present})
+
+    def copy(self, root: Path) -> "Folder":
+        """The test at the same path below `root`, so that its relative paths hold. Its other files are links."""
+
+        def moved(path: Path) -> Path:
+            return root.joinpath(*Path(os.path.abspath(path)).parts[1:])
+
+        for file in filter(Path.is_file, self.sources):
+            moved(file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, moved(file))
+        for entry in self.path.iterdir():
+            if not moved(entry).exists():
+                moved(entry).symlink_to(entry.absolute())
+        return Folder.of(moved(self.desc_file), self.desc)
+
+    def remove_outputs(self, folder: Path) -> None:
+        """Remove what an earlier run has written to `folder`, which is never outside it or part of the test."""
+        root, kept = Path(os.path.realpath(folder)), set(map(os.path.realpath, self.sources))
+        for name in self.output_files.values():
+            file = Path(os.path.realpath(root / name))
+            if root in file.parents and str(file) not in kept and file.is_file():
+                file.unlink()
 
 
 def read_tensors(graph: Graph, files: Mapping[str, Path]) -> dict[str, Array]:
@@ -136,12 +176,13 @@ def named_files(desc: Mapping[str, Any], side: str) -> dict[str, str]:
 
 def _read_expectation(path: Path) -> dict[str, Any]:
     expect = _read_object(path)
+    check_names(expect, list(EXPECT_KEYS), "key")
     if expect.get("verdict", "valid") not in [*Verdict, OPEN]:
         raise Refusal(f"expected one of {', '.join(Verdict)} as the verdict, found {expect['verdict']!r:.60}")
     for key in ("level", "rule"):
         if not isinstance(expect.get(key, ""), str):
             raise Refusal(f"expected a name in {key}, found {expect[key]!r:.60}")
-    for key in expect.keys() & {"profile", "without"}:
+    for key in expect.keys() & {"profile", "without", "nodes"}:
         expect[key] = [expect[key]] if isinstance(expect[key], str) else _texts(expect, key)
     Target.of(expect.get("level", "8k"), expect.get("profile", PROFILES), expect.get("without", ()))
     return expect
@@ -171,7 +212,7 @@ def find_folders(root: Path | str) -> list[Path]:
             seen.add(real)
             below.sort()
             linked += filter(Path.is_symlink, (Path(folder, name) for name in below))
-            if DESC in files:
+            if DESC in files or EXPECT in files:  # a test that has lost its description must not go unseen
                 found.append(Path(folder))
     return sorted(found)
 

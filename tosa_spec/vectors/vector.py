@@ -1,17 +1,18 @@
 """A test vector: a graph, its inputs, and what must come of them."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from tosa_spec.compliance.verification import verify
 from tosa_spec.declaration import Row
 from tosa_spec.graph import Computed, Graph, Result
 from tosa_spec.numerics import Array
 from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Rule, Target, Verdict
 from tosa_spec.pseudocode.target import EXTENSIONS, LEVELS, PROFILES
+from tosa_spec.runner.judging import Answer, Trial
 from tosa_spec.serialization.folder import write_folder
 from tosa_spec.vectors.building.case import Case, row_name
 from tosa_spec.vectors.building.draft import Draft
@@ -50,12 +51,12 @@ class Vector:
 
     @property
     def graph(self) -> Graph:
-        """A new one each time, so that its variables start afresh."""
-        return Graph(self._built[0].blocks)
+        """A new copy each time, which a back end may edit."""
+        return deepcopy(self._built[0])
 
     @property
     def inputs(self) -> dict[str, Array]:
-        return dict(self._built[1])
+        return deepcopy(self._built[1])
 
     def run(self) -> Result:
         return self.graph.run(self.inputs, self.target)
@@ -72,7 +73,7 @@ class Vector:
     @property
     def expected(self) -> dict[str, Array]:
         """The outputs by name, or none unless the vector is valid. Other floats may be as good: see `check`."""
-        return dict(self.result.arrays)
+        return deepcopy(self.result.arrays)
 
     def holds_for(self, target: Target) -> bool:
         """Whether the checks that need no data find the same for a target as they do for the vector's own."""
@@ -105,23 +106,21 @@ class Vector:
     def check(self, outputs: Mapping[str, Any] | Sequence[Any]) -> None:
         """Raise AssertionError unless these are all the outputs, each exact or within its bounds."""
         __tracebackhide__ = True
-        if self.verdict == Verdict.ERROR:
-            raise AssertionError(f"{self.name}: expected {self.finding}")
-        if self.verdict == Verdict.VALID:
-            if isinstance(outputs, Mapping) and (missing := [name for name in self.expected if name not in outputs]):
-                raise AssertionError(f"{self.name}: no output named {missing[0]}")
-            verification = verify(self.graph, self.inputs, outputs, target=self.target)
-            if not verification.complies:
-                raise AssertionError(f"{self.name}: {verification}")
+        trial = Trial(self.graph, self.inputs, self.target, self._verdict_and_rule())
+        answer = trial.answer_of(outputs) if self.verdict == Verdict.VALID else Answer(Verdict.VALID)
+        if failure := trial.failure(answer):
+            raise AssertionError(f"{self.name}: {failure}")
 
     def write(self, folder: Path | str) -> None:
         """Write the vector's files into a test folder."""
         write_folder(folder, self.graph, self.inputs, self.expected, self._expectation(), self._description())
 
+    def _verdict_and_rule(self) -> dict[str, Any]:
+        rule = {"inside" if self.verdict == Verdict.VALID else "rule": self.rule.id} if self.rule else {}
+        return {"verdict": self.verdict.value} | rule
+
     def _expectation(self) -> dict[str, Any]:
-        expect: dict[str, Any] = {"verdict": self.verdict.value, "operator": self.operator, "kind": self.kind}
-        if self.rule:
-            expect["inside" if self.verdict == Verdict.VALID else "rule"] = self.rule.id
+        expect = self._verdict_and_rule() | {"operator": self.operator, "kind": self.kind}
         expect |= {"also": list(self.also)} if self.also else {}
         if missing := DEFAULT_TARGET.features - self.target.features:
             key, names = ("profile", set(PROFILES) - missing) if missing & set(PROFILES) else ("without", missing)
@@ -153,10 +152,7 @@ class Vector:
                 draft.add(case, label)
         else:
             self.recipe(draft)
-        graph = draft.finish()
-        for data in draft.inputs.values():
-            data.flags.writeable = False
-        return graph, draft.inputs
+        return draft.finish(), draft.inputs
 
     @cached_property
     def _traced(self) -> tuple[Result, list[Computed]]:
