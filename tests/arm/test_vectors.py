@@ -10,7 +10,7 @@ from tosa_spec import vectors
 
 # Where Arm's model departs from the specification, as book/differences/arm-model.md explains.
 WRONG_ON_VALID = """
-    cast/int32-bf16-values  mul/int32-values-shift-63  cond_if/max-list-size-inside  graph/out-of-order
+    cast/int32-bf16-values  cond_if/max-list-size-inside  graph/out-of-order
 """
 MISSED_ERRORS = """
     */max-nesting  negate/*put-zero-point-*-fp32  *conv?d/one-element-input-zp  mul/one-element-shift
@@ -28,7 +28,7 @@ NOT_CALLED_UNPREDICTABLE = """
     */max-rank  */dimension-below-one  */tensor-size  */bias-overflow  *?d/partial-sum-overflow
     matmul/partial-sum-overflow  cast/nan-to-integer  mul/shift-needs-int32-*  mul/shift-range-low  table/table-length-*
     intdiv/division-by-zero  scatter/index-range-low  variable/initial-value  variable/declared-twice
-    variable_*/undeclared  variable_*/mismatch-*  variable_read/never-written
+    variable_*/undeclared  variable_read/never-written
 """
 KNOWN = (WRONG_ON_VALID + MISSED_ERRORS + CRASHES_ON_ERRORS + NOT_CALLED_UNPREDICTABLE).split()
 

@@ -53,7 +53,7 @@ def test_at_level_none_the_limits_of_8k_become_valid_vectors():
         "max-rank", "max-kernel", "max-padding", "max-stride", "max-scale", "max-nesting", "max-list-size",
     }  # fmt: skip
     assert [vector for vector in beyond if vector.result.verdict != "valid"] == []
-    assert not any(x.name in ("conv2d/max-stride", "reduce_sum/rank-7", "pad/tensor-size") for x in chosen)
+    assert not any(x.name in ("conv2d/max-stride", "add/max-rank", "pad/tensor-size") for x in chosen)
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_check_takes_any_result_within_the_bounds_and_no_other():
     vector = named("exp/fp32-values")
     with np.errstate(all="ignore"):
         vector.check([np.exp(vector.inputs["input1"])])
-        with pytest.raises(AssertionError, match=r"(?s)exp/fp32-values.*does not comply"):
+        with pytest.raises(AssertionError, match=r"exp/fp32-values: output: "):
             vector.check({"output": np.exp(vector.inputs["input1"]) * np.float32(1.001)})
     several = named("add/int32-broadcasts")
     with pytest.raises(AssertionError, match="no output named rank0_0_output"):
@@ -84,7 +84,7 @@ def test_check_takes_any_result_within_the_bounds_and_no_other():
 
 
 def test_check_fails_a_result_for_an_error_and_takes_any_where_unpredictable():
-    with pytest.raises(AssertionError, match=r"expected error: add\.ranks-differ"):
+    with pytest.raises(AssertionError, match=r"expected error \(add\.ranks-differ\)"):
         named("add/ranks-differ").check([np.zeros((3, 3), np.int32)])
     assert named("add/overflow-high").check([np.zeros(2, np.int32)]) is None
 
@@ -92,7 +92,7 @@ def test_check_fails_a_result_for_an_error_and_takes_any_where_unpredictable():
 def test_a_vector_with_variables_runs_the_same_twice():
     vector = named("variable_read/int8-values")
     first, second = (list(vector.run().outputs.values()) for _ in range(2))
-    assert first[0].equals(second[0]) and not first[0].equals(first[1])
+    assert first[1].equals(second[1])
 
 
 def test_the_default_set_passes_and_takes_under_50_mb_in_blocks_of_4_kib(tmp_path, capsys):

@@ -66,9 +66,8 @@ def type_row(case: Case) -> Iterator[Probe]:
     probes = []
     for variable in dict.fromkeys(variables):
         for type in (FP32, INT32, *LIKELY_TYPES) if row.types[variable].is_float else LIKELY_TYPES:
-            if not matching_rows(
-                operator, {name: row.types[name] for name in variables} | {variable: type}, row.attributes
-            ):
+            # In no mode, since whether a row's mode binds its types is an open question.
+            if not matching_rows(operator, {name: row.types[name] for name in variables} | {variable: type}, {}):
                 probes.append(outside(case.typed(**{variable: type}), f"{variable}-{type}"))
                 break
     yield from probes
@@ -114,8 +113,6 @@ def rank(case: Case) -> Iterator[Probe]:
         yield outside(remade(case, name, shape=(1, *replace(case, settings=defaults(case)).shape_of(name))), name)
     if not named and any(argument.min_rank for argument in operator.inputs.values()):
         yield outside(case.shaped().giving(()) if operator.owner != "concat" else case.shaped().giving((2,)), "0")
-    if not named and not operator.rank_limited:
-        yield outside(case.shaped(*TOO_DEEP), str(len(TOO_DEEP)))
 
 
 @breaks("max-rank")
@@ -182,7 +179,7 @@ def output_shape(case: Case) -> Iterator[Probe]:
         return
     # An output is never broadcast to, even from size 1.
     yield outside(replace(case.shaped(2, 1), declared=partial(larger, -1)))
-    if operator.owner in ("argmax", "concat", "pad", "reshape", "slice", "tile", "transpose"):
+    if operator.owner in ("argmax", "pad", "reshape", "slice", "tile", "transpose"):
         yield outside(replace(case, declared=deeper), "rank")
 
 

@@ -56,8 +56,8 @@ _elements("abs.overflow", {"": (LOW,)}, (LOW + 1,))
 _elements("intdiv.overflow", {"": (LOW, -1)}, (LOW + 1, -1), (LOW, 1))
 _elements("intdiv.division-by-zero", {"": (7, 0)}, (7, 1), (7, -1))
 _elements("mul.overflow", {"": (65535, 65537)}, (HIGH, 2), (LOW, 2), (-641, 6700417), shift=1)
-_elements("pow.not-finite", {"base": (inf, 1), "exponent": (1, nan)}, (65504, 1), (1, 65504))
-_elements("pow.negative-base", {"": (-2, 2)}, (-0.0, 2))
+_elements("pow.not-finite", {"base": (inf, 1), "exponent": (1, nan)}, (65504, 1), (1, 65504), (2, 3))
+_elements("pow.negative-base", {"": (-2, 2)}, (-0.0, 2), (2, 2))
 _elements("pow.zero-base", {"": (0, 0)}, (0, 2.0**-14), (2.0**-14, 0))
 
 
@@ -91,7 +91,9 @@ def shift_range(case: Case) -> Iterator[Probe]:
 def mul_shift_range(case: Case) -> Iterator[Probe]:
     yield outside(case.on(INT32).but(shift=-1), "low")
     yield outside(case.on(INT32).but(shift=64), "high")
-    yield inside(case.on(INT32).but(shift=63))
+    # At 63 every product gives 0, but for the lowest value's square, which is an open question.
+    highest = case.on(INT32).but(input1=[LOW, HIGH, -7], input2=[HIGH, HIGH, 5], shift=63)
+    yield inside({"lowest": case.on(INT32).but(shift=0), "highest": highest}, row=highest.row)
 
 
 @breaks("shift-needs-int32")
@@ -194,7 +196,7 @@ def channel_count(case: Case) -> Iterator[Probe]:
 @breaks("negative-multiplier")
 def negative_multiplier(case: Case) -> Iterator[Probe]:
     yield outside(case.but(multiplier=[-1]))
-    yield inside(case.but(multiplier=[0]))
+    yield inside(case.but(per_channel=True, NC=3, multiplier=[0, 2**30, HIGH]))
 
 
 @breaks("rescale.shift-range")

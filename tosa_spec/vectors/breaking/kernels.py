@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from math import prod
 
-from tosa_spec.numerics import INT8, INT16, INT32
+import numpy as np
+
+from tosa_spec.numerics import INT8, INT16, INT32, Array, Type
+from tosa_spec.pseudocode import Shape
 from tosa_spec.vectors.breaking.probe import LEVEL, Probe, breaks, inside, outside, with_one
 from tosa_spec.vectors.building.case import Case, Of
-from tosa_spec.vectors.building.draws import between
+from tosa_spec.vectors.building.draws import Draw, between, tame
 
 KERNEL, STRIDE = LEVEL.MAX_KERNEL, LEVEL.MAX_STRIDE
 
@@ -152,7 +155,13 @@ def not_power_of_two(case: Case) -> Iterator[Probe]:
 @breaks("fft2d.max-kernel", "rfft2d.max-kernel")
 def transform_size(case: Case) -> Iterator[Probe]:
     yield outside(case.but(N=1, H=1, W=2 * KERNEL))
-    yield inside(case.but(N=1, H=1, W=KERNEL))
+    sparse = dict.fromkeys(case.operator.inputs, Of(_sparse))
+    yield inside(case.but(N=1, H=1, W=KERNEL, local_bound=True, **sparse))
+
+
+def _sparse(draw: Draw, type: Type, shape: Shape) -> Array:
+    """Mostly zeros, since the error that is allowed grows with the sum of all the magnitudes."""
+    return np.where(draw.order(shape) < 32, tame(draw, type, shape), 0)
 
 
 def _resized(case: Case, size: int, n: int, d: int, offset: int = 0, border: int = 0) -> Iterator[tuple[Case, str]]:
@@ -173,7 +182,8 @@ def _sampling(rule: str, illegal: dict[str, tuple[int, ...]], legal: dict[str, t
             yield inside(list(_resized(case, *numbers))[turn % 2][0], label)
 
 
-_sampling("scale-below-one", {"numerator": (1, 0, 1), "denominator": (1, 1, 0)}, {})
+# The level check would divide by a denominator of 0.
+_sampling("scale-below-one", {"numerator": (1, 0, 1), "denominator": (1, 1, -1)}, {})
 _sampling("numerator-too-large", {"": (2, 2049, 683)}, {"": (2, 2048, 512)})
 _sampling("shrinks-too-much", {"": (17, 2, 32)}, {"": (32, 2, 31)})
 _sampling(

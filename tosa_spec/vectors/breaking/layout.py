@@ -19,6 +19,8 @@ def axis_range(case: Case) -> Iterator[Probe]:
     last = {"argmax": (2,), "concat": (2, 6), "reverse": (2, 3)}.get(case.operator.owner, (2, 1))
     yield outside(case.but(axis=-1).giving(last), "negative")
     yield outside(case.but(axis=2).giving(case.shape), "rank")
+    if case.operator.owner in ("reduce_all", "reduce_any"):  # random lines could all come out false
+        case = case.but(input=[[1, 1, 1], [0, 1, 0], [0, 0, 0]])
     yield inside(case.but(axis=1))
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from tosa_spec.graph import Block, Graph, Node
-from tosa_spec.numerics import BOOL, FP16, INT8, INT16, INT32, SHAPE, Type
+from tosa_spec.numerics import BOOL, INT8, INT16, INT32, SHAPE, Type
 from tosa_spec.ops import GROUPS
 from tosa_spec.pseudocode import DEFAULT_TARGET, Layout, Shape, Target
 from tosa_spec.vectors.breaking.arguments import TOO_DEEP
@@ -145,15 +145,7 @@ _steps("variable.initial-value", only=[partial(_DECLARE, shape=(4, 5), initial=[
 _steps("variable.tensor-size", only=[partial(_BARE, shape=(1 << 16, 1 << LEVEL.MAX_LOG2_SIZE - 16))])
 _steps("variable_write.undeclared", only=[_WRITE])
 _steps("variable_read.undeclared", only=[_READ])
-_steps("variable_read.never-written", only=[_BARE, _READ], legal=[_BARE, _WRITE, _READ])
-_steps(
-    "variable_write.mismatch",
-    shape=[_DECLARE, partial(_WRITE, shape=(3, 2))],
-    type=[_DECLARE, partial(_WRITE, type=FP16)],
-)
-_steps(
-    "variable_read.mismatch", shape=[_DECLARE, partial(_READ, shape=(3, 2))], type=[_DECLARE, partial(_READ, type=FP16)]
-)
+_steps("variable_read.never-written", only=[_BARE, _READ], legal=[_DECLARE, _READ])
 
 
 def _wiring(rule: str) -> Callable[[Callable[[Block, Node], None]], None]:

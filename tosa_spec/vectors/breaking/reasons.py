@@ -5,12 +5,17 @@ from collections.abc import Mapping
 from tosa_spec.pseudocode import Rule
 
 _NAME_IN_FILE = "A file keeps a variable as a tensor, which always has a name, a shape and a type."
+_RANK_7 = "Only a rank above MAX_RANK breaks it, and whether that is an error or unpredictable is an open question."
 
 NO_VECTOR = {
     "tensor-size": "It takes a tensor of 2 GiB, which a vector would have to store or make an implementation compute.",
     "argmax.overflow": "An index above the range of int32 takes an axis of over 2**31 elements.",
     "avg_pool2d.count-range": "A window always holds an element, and at level 8K it holds at most 2**26.",
     "avg_pool2d.value-too-wide": "A sum of 2**k elements has at most 17 + k bits, and the shift is 30 + k.",
+    "const.rank": _RANK_7,
+    "identity.rank": _RANK_7,
+    "const.dimension-below-one": "Whether CONST alone counts as using an empty tensor is an open question.",
+    "mismatch": "In a file this is an IDENTITY with an error, so its verdict is an open question.",
     "variable.attribute": _NAME_IN_FILE,
     "variable_read.attribute": _NAME_IN_FILE,
     "variable_write.attribute": _NAME_IN_FILE,

@@ -111,6 +111,11 @@ def positive(draw: Draw, type: Type, shape: Shape) -> Array:
     return draw.floats(type, -2, 2, shape) if type.is_float else draw.integers(1, 100, shape)
 
 
+def small(draw: Draw, type: Type, shape: Shape) -> Array:
+    """Positive floats for a long sum, whose allowed error grows with its size."""
+    return draw.floats(type, -6, -2, shape)
+
+
 def spread(draw: Draw, type: Type, shape: Shape) -> Array:
     """Finite values of every magnitude."""
     if type.is_float:

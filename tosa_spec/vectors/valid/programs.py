@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from tosa_spec.graph import Graph
+from tosa_spec.graph import Builder, Graph, Handle
 from tosa_spec.numerics import BOOL, FP32, INT8, INT32, Type
 from tosa_spec.pseudocode import Layout, Shape
 from tosa_spec.vectors.building.case import Case, Of
 from tosa_spec.vectors.building.defaults import passing, taking
 from tosa_spec.vectors.building.draft import Draft
-from tosa_spec.vectors.building.draws import between, mixed
+from tosa_spec.vectors.building.draws import between, mixed, tame
 from tosa_spec.vectors.vector import Vector, valid
 
 ANY = Of()
@@ -116,31 +116,51 @@ def write(draft: Draft, type: Type, shape: Shape, name: str = "state", given: An
     draft.builder.variable_write(value, name=name, outputs=[])
 
 
-def _state(steps: str, type: Type, shape: Shape, draft: Draft) -> None:
-    for step in steps.split():
-        action, name = step.split(":")
-        if action == "read":
-            read(draft, type, shape, name)
-        elif action == "write":
-            write(draft, type, shape, name, Of(mixed))
-        else:
-            declare(draft, type, shape, name, Of(mixed) if action == "initialize" else None)
+def _reversed_in_place(builder: Builder, type: Type, shape: Shape) -> Handle:
+    """What a variable held. The write takes the read's result, which is the only way to put the two in order."""
+    old: Handle = builder.variable_read(name="a", outputs=[(type, shape)])
+    builder.variable_write(builder.reverse(old, axis=0) if shape else builder.identity(old), name="a", outputs=[])
+    return old
+
+
+def _reversing(layouts: list[Layout]) -> Graph:
+    builder, (count, last) = taking(layouts)
+    return builder.build(builder.sub(count, np.int32(1)), _reversed_in_place(builder, last.type, last.shape))
+
+
+def _state(owner: str, type: Type, shape: Shape, draft: Draft) -> None:
+    values = Of(mixed if shape else tame)  # a lone subnormal could be flushed
+    declare(draft, type, shape, "a", None if owner == "variable_write" else values)
+    declare(draft, type, shape, "b", values)
+    read(draft, type, shape, "b")
+    if owner == "variable":
+        read(draft, type, shape, "a")
+    elif owner == "variable_write":
+        write(draft, type, shape, "a", values)
+    else:
+        draft.outputs.append(_reversed_in_place(draft.builder, type, shape))
+
+
+def _written_in_a_loop(type: Type, draft: Draft) -> None:
+    declare(draft, type, (5, 7), "a", Of(mixed))
+    state = [draft.feed("passes", INT32, 2), draft.builder.variable_read(name="a")]
+    layouts = [Layout(x.type, x.shape) for x in state]
+    graphs = {"cond_graph": _counting(layouts), "body_graph": _reversing(layouts)}
+    draft.outputs.append(draft.builder.while_loop(state, **graphs, outputs=[(x.type, x.shape) for x in layouts])[1])
 
 
 def variables(case: Case, turn: int) -> Iterator[Vector]:
-    steps, why = {
-        "variable": ("initialize:a initialize:b read:b read:a", "Each of two variables has its own initial value."),
-        "variable_write": (
-            "declare:a initialize:b write:a write:b read:a read:b",
-            "A write gives a first value, or replaces one.",
-        ),
-        "variable_read": (
-            "initialize:a read:a write:a read:a",
-            "A read keeps its value when the variable is written later.",
-        ),
-    }[case.operator.owner]
-    shape = ((5, 7), (2, 1, 3, 2, 1, 2), ())[turn % 3]
-    yield valid(case, "values", "values", why, partial(_state, steps, case.type, shape))
+    """No result depends on the order of a read and a write that no tensor connects, which is an open question."""
+    owner, shape = case.operator.owner, ((5, 7), (2, 1, 3, 2, 1, 2), ())[turn % 3]
+    why = {
+        "variable": "Each of two variables has its own initial value.",
+        "variable_write": "A write leaves another variable as it was.",
+        "variable_read": "A read keeps its value when the variable is written later.",
+    }[owner]
+    yield valid(case, "values", "values", why, partial(_state, owner, case.type, shape))
+    if owner == "variable_write":
+        why = "A loop's second pass reads what its first has written."
+        yield valid(case, "loop", "values", why, partial(_written_in_a_loop, case.type))
 
 
 def shapes(case: Case) -> Iterator[Vector]:

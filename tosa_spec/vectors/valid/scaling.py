@@ -1,7 +1,8 @@
 """Vectors for RESCALE: for scales of every size, the inputs at which the result rounds the other way or saturates."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,12 @@ def rescale_values(case: Case, turn: int) -> Iterator[Vector]:
         yield valid(each, "values", "values", WHY, partial(_add, each))
     if max(type.bits for type in case.row.types.values()) > 16:
         return
+    if case.type is case.type_of("output") is INT8:
+        # The only vector to ask this. To the letter it gives 255, which cannot be meant and is a likely bug.
+        below = case.but(
+            input=[-128, -4, -3, 0, 127], multiplier=[2**30], shift=[30], output_zp=3, output_unsigned=True
+        )
+        yield valid(below, "below-zero", "values", "A negative result saturates at 0.")
     for end, type in (("input", case.type), ("output", case.type_of("output"))):
         for zero_point in (0, 32768) if type is INT16 else (3, 200):
             each = cases[zero_point > 127].but(**{f"{end}_unsigned": True, f"{end}_zp": zero_point})
@@ -38,10 +45,12 @@ def _range(type: Type, unsigned: bool) -> tuple[int, int]:
 
 def _add(case: Case, draft: Draft) -> None:
     draw, settings, in_t, out_t = draft.draw, case.settings, case.type, case.type_of("output")
-    input_zp = settings.get("input_zp", int(draw.among((-128, -37, 90, 127))) if in_t is INT8 else 0)
-    output_zp = settings.get("output_zp", int(draw.among((-128, -11, 53, 127))) if out_t is INT8 else 0)
-    values = [end - input_zp for end in _range(in_t, settings.get("input_unsigned", False))]
-    results = [end - output_zp for end in _range(out_t, settings.get("output_unsigned", False))]
+    values = results = [0, 0]
+    while (values[1] <= 0 <= results[0]) or (results[1] <= 0 <= values[0]):  # every result would saturate
+        input_zp = settings.get("input_zp", int(draw.among((-128, -37, 90, 127))) if in_t is INT8 else 0)
+        output_zp = settings.get("output_zp", int(draw.among((-128, -11, 53, 127))) if out_t is INT8 else 0)
+        values = [end - input_zp for end in _range(in_t, settings.get("input_unsigned", False))]
+        results = [end - output_zp for end in _range(out_t, settings.get("output_unsigned", False))]
     bits = 31 if settings["scale32"] else 15
     if settings["per_channel"]:
         # Powers of two, and three times one, make exact ties.
@@ -56,18 +65,26 @@ def _add(case: Case, draft: Draft) -> None:
     else:
         scales = [(3 * 2 ** (bits - 2), bits + 2)]
     turns = TURNS if settings["per_channel"] else 10 * TURNS
-    columns = [_column(draw, *scale, values, results, settings["scale32"], turns) for scale in scales]
+    columns = [_column(draw, *scale, values, results, settings, turns) for scale in scales]
     multiplier, shift = zip(*scales, strict=True)
     input = np.array(columns).T + input_zp
     draft.add(case.but(input=input, multiplier=multiplier, shift=shift, input_zp=input_zp, output_zp=output_zp))
 
 
 def _column(
-    draw: Draw, multiplier: int, shift: int, values: list[int], results: list[int], scale32: bool, turns: int
+    draw: Draw,
+    multiplier: int,
+    shift: int,
+    values: list[int],
+    results: list[int],
+    settings: Mapping[str, Any],
+    turns: int,
 ) -> list[int]:
     """Values, less their zero point, for one scale. `values` and `results` are the ranges that the types give."""
-    room = (1 << shift - 1) if scale32 else ((INT32.maximum - 2**16) << shift) // max(multiplier, 1)
+    room = (1 << shift - 1) if settings["scale32"] else ((INT32.maximum - 2**16) << shift) // max(multiplier, 1)
     low, high = max(values[0], -room), min(values[1], room - 1)
+    if settings.get("output_unsigned"):  # what becomes of a negative result is an open question
+        low = max(low, -((-results[0] << shift) // max(multiplier, 1)))
     reached = max(low * multiplier >> shift, results[0]), min(high * multiplier >> shift, results[1])
     steps = [results[0] - 1, results[1], -2, -1, 0, 1]
     steps += draw.integers(min(reached), max(reached), (turns - len(steps),)).tolist()

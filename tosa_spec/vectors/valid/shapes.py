@@ -7,7 +7,7 @@ from math import prod
 from tosa_spec.numerics import INT8
 from tosa_spec.vectors.building.case import Case, Of
 from tosa_spec.vectors.building.defaults import defaults
-from tosa_spec.vectors.building.draws import tame
+from tosa_spec.vectors.building.draws import between
 from tosa_spec.vectors.vector import Vector, valid
 
 # In the cube, a wrong axis still fits.
@@ -93,7 +93,11 @@ def late_constants(case: Case) -> Iterator[Vector]:
     inputs = case.operator.inputs
     late = [name for name, argument in inputs.items() if argument.constant and argument.kind != "shape"]
     if late:
-        drawn = {name: Of(tame) for name in late if name.endswith(("_zp", "_const")) and case.type_of(name) is INT8}
+        drawn = {
+            name: Of(between(-40, 40))
+            for name in late
+            if name.endswith(("_zp", "_const")) and case.type_of(name) is INT8
+        }
         case = replace(case.but(**drawn), fed=(*late, "weight", "bias"))
         yield valid(case, "dynamic", "shapes", "With EXT-DYNAMIC, compile-time constants arrive as inputs.")
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tosa_spec.numerics import BOOL, INT8, INT16, INT32, Array, Type
+from tosa_spec.numerics import BOOL, FP16, INT8, INT16, INT32, Array, Type
 from tosa_spec.vectors.building.case import Case, Of
 from tosa_spec.vectors.building.domain import offences, tensor_inputs
 from tosa_spec.vectors.building.draft import Draft
@@ -19,6 +19,7 @@ from tosa_spec.vectors.building.draws import (
     mixed,
     positive,
     rounded,
+    small,
     spread,
     stepped,
     tame,
@@ -35,7 +36,7 @@ def elementwise_values(case: Case) -> Iterator[Vector]:
     """For an operator that works on each element, or pair of elements, alone."""
     variants = {"": case}
     if case.operator.owner == "mul" and case.type is INT32:
-        variants |= {f"shift-{shift}": case.but(shift=shift) for shift in (1, 15, 31, 32, 57, 63)}
+        variants |= {f"shift-{shift}": case.but(shift=shift) for shift in (1, 15, 31, 32, 57, 62)}
     elif case.operator.owner == "negate" and case.type is INT8:
         variants |= {
             "zero-points": case.but(input1_zp=-128, output_zp=93),
@@ -115,10 +116,10 @@ def _pairs(case: Case, draw: Draw) -> Sequence[Array]:
     parts = [tuples(extremes(type), extremes(type))]
     if type is BOOL:
         return parts[0]
-    some, small = spread(draw, type, (40,)), tame(draw, type, (40,))
+    some, mild = spread(draw, type, (40,)), tame(draw, type, (40,))
     if type.is_float:
         # Half a unit in the last place makes a tie of a sum, and a neighbour cancels all but that unit.
-        parts += [(small, (stepped(small, type, 1) - small) / 2), (small, stepped(small, type, 1))]
+        parts += [(mild, (stepped(mild, type, 1) - mild) / 2), (mild, stepped(mild, type, 1))]
     else:
         parts += [(some, (some + 1).clip(max=type.maximum)), (some, draw.signed(draw.integers(1, 9, (40,))))]
     if shift := case.settings.get("shift"):
@@ -178,7 +179,9 @@ def line_values(case: Case) -> Iterator[Vector]:
         else:
             draft.add(case.but(input=input, axis=1))
         if owner == "reduce_sum":  # long enough for a narrow accumulator to stop growing
-            draft.add(case.shaped(1, 900).but(input=Of(positive)), "long")
+            shape = (1, 63 if type is FP16 else 900)  # the rule would allow 900 of fp16 nearly anything
+            long = small(draft.draw, type, shape) / 16 if type.is_float else positive(draft.draw, type, shape)
+            draft.add(case.but(input=long), "long")
 
     yield valid(case, "values", "values", f"{WHY} Each comes first, last and between others.", add)
 

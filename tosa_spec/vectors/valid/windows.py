@@ -1,14 +1,15 @@
 """Vectors for operators with named dimensions. No two sizes, strides or paddings are alike, so a swap shows."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from tosa_spec.numerics import INT8, Array, Type
+from tosa_spec.numerics import FP16, INT8, Array, Type
 from tosa_spec.pseudocode import Shape
 from tosa_spec.vectors.building.case import Case, Of
-from tosa_spec.vectors.building.draws import Draw, between, mixed, one_of, positive, tame
+from tosa_spec.vectors.building.draws import Draw, Fill, between, mixed, one_of, positive, small, tame
 from tosa_spec.vectors.vector import Vector, valid
 
 # Along depth, height and width: input size, kernel size, padding before and after, stride and dilation.
@@ -112,16 +113,29 @@ def _special_products(case: Case) -> Case:
 
 
 def _long_sum(case: Case, factors: list[str]) -> Case:
-    """621 terms of one sign, so that a narrow accumulator loses some of the sum, as float32 does of an integer one."""
-    terms: dict[str, Any] = {"N": 1, "ID": 1, "KD": 1, "IH": 23, "KH": 23, "IW": 27, "KW": 27, "IC": 1, "OC": 1}
-    terms |= {"C": 621, "H": 1, "W": 3} if "A" in factors else {"C": 3, "M": 1}
+    """Terms of one sign, so that a narrow accumulator loses some of the sum, as float32 does of an integer one."""
+    out_t = case.type_of("output")
+    # With more terms than these, the rule would allow an fp16 accumulator nearly anything.
+    H, W = (23, 27) if case.row.types.get("acc_t", out_t) is not FP16 else (7, 9) if out_t is FP16 else (3, 5)
+    terms: dict[str, Any] = {"N": 1, "ID": 1, "KD": 1, "IH": H, "KH": H, "IW": W, "KW": W, "IC": 1, "OC": 1}
+    terms |= {"C": H * W, "H": 1, "W": 3} if "A" in factors else {"C": 3, "M": 1}
     if case.operator.owner == "transpose_conv2d":
-        terms |= {"IH": 1, "KH": 1, "IW": 2, "KW": 1, "IC": 621}
+        terms |= {"IH": 1, "KH": 1, "IW": 2, "KW": 1, "IC": H * W}
+    if case.type.is_float:
+        terms |= {"N": 2, "W": 1, "local_bound": True} | dict.fromkeys([*factors, "bias"], Of(small))
+        terms |= {"IW": 1} if case.operator.owner == "transpose_conv2d" else {} if "A" in factors else {"C": 1}
+        return case.but(**terms).but(**{factors[0]: Of(partial(_opposed, small if factors[1:] else positive))})
     for name, sign in zip(factors, (1, -1), strict=False):
         type = case.type_of(name)
-        near_limit = sorted((sign * type.maximum, sign * (type.maximum - type.maximum // 16)))
-        terms[name] = Of(positive if type.is_float else between(*near_limit))
+        terms[name] = Of(between(*sorted((sign * type.maximum, sign * (type.maximum - type.maximum // 16)))))
     return _quantized(case.but(**terms), 0 if len(factors) > 1 else 3)
+
+
+def _opposed(fill: Fill, draw: Draw, type: Type, shape: Shape) -> Array:
+    """The second batch is negative, since two long sums of one sign would be too alike to tell apart."""
+    values: Array = fill(draw, type, shape)
+    values[1] *= -1
+    return values
 
 
 def window_shapes(case: Case, every: bool) -> Iterator[Vector]:
@@ -151,8 +165,8 @@ def sampled(case: Case, name: str) -> Case:
 
 
 def resize_values(case: Case) -> Iterator[Vector]:
-    blends = case.type.is_float and case.settings.get("mode") == "BILINEAR"
-    case = case.but(input=Of(tame if blends else mixed), C=2)
+    # The error that a float may have is a share of the largest input, so one extreme would let anything pass.
+    case = case.but(input=Of(tame if case.type.is_float else mixed), C=2)
     names = ("half_pixel", "ties") if case.type.bits == 16 and case.type.is_float else SAMPLINGS
     nodes = {name: sampled(case, name).but(N=1 + (name == "ties")) for name in names}
     nodes["one_pixel"] = case.but(IH=1, IW=1, scale=(3, 1, 2, 1), offset=(-1, 0), border=(2, 1))
