@@ -144,5 +144,6 @@ def test_no_result_depends_on_how_reads_and_writes_are_listed():
     for vector in [x for x in generated(("VARIABLE", "VARIABLE_READ", "VARIABLE_WRITE")) if x.verdict == "valid"]:
         blocks = vector.graph.blocks
         for block in blocks.values():
-            block.nodes = sorted(block.nodes[::-1], key=lambda node: node.op != "VARIABLE")
+            block.nodes.reverse()
+            block.nodes.sort(key=lambda node: node.op != "VARIABLE")
         assert accepts(vector, Graph(blocks).run(vector.inputs).arrays), vector
