@@ -22,7 +22,7 @@ MISSED_ERRORS = """
 CRASHES_ON_ERRORS = """
     graph/cycle  graph/no-producer  graph/two-producers  */attribute-*-graph  const*/attribute-values
     transpose/attribute-perms  resize/attribute-mode  identity/type-row-output-differs  scatter/type-row-inputs-differ
-    while_loop/type-row
+    while_loop/type-row  */attribute-axis  arithmetic_right_shift/attribute-round  fft2d/attribute-inverse
 """
 NOT_CALLED_UNPREDICTABLE = """
     */max-rank  */dimension-below-one  */tensor-size  */bias-overflow  *?d/partial-sum-overflow

@@ -55,7 +55,7 @@ def cases():
             uniform(type, -1, 1, 3, 2, 3, 2),
         )
         yield type, "reduce_product", (uniform(type, 0.5, 2, 6, 9),), {"axis": 1}
-        yield type, "resize", (image, [2, 1, 4, 1]), {"mode": "BILINEAR"}
+        yield type, "resize", (uniform(type, 1.5, 2, *image.shape), [2, 1, 4, 1]), {"mode": "BILINEAR"}
         yield type, "reduce_sum", (image,), {"axis": 2}
         yield type, "matmul", (uniform(type, -1, 1, 1, 4, 7), uniform(type, -1, 1, 1, 7, 5)), {}
         yield type, "avg_pool2d", (image,), {"kernel": [3, 2], "pad": [1, 0, 1, 1]}

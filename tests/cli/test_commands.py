@@ -196,9 +196,10 @@ def test_a_mistake_costs_no_run(tosa_spec, mistake):
     assert tosa_spec(f"test t {mistake}")[:2] == (3, "")
 
 
-def test_an_open_verdict_fails_no_one(tosa_spec):
+def test_an_open_verdict_is_neither_passed_nor_failed(tosa_spec):
     write_addition("t", b=[0, 2**31 - 1], expect={"verdict": "open"})
-    assert tosa_spec("test t")[:2] == (0, "1 of 1 passed\n")
+    assert tosa_spec("test t")[:2] == (1, "no test was run; 1 does not apply\n")
+    assert run_tests("t").outcomes[0].verdict == "unpredictable"
     assert "skipped" in run_tests("t", lambda graph, inputs: "error").outcomes[0].as_json()
 
 

@@ -117,15 +117,12 @@ def test_no_product_needs_65_bits():
             assert not ((x.inputs[0] == INT32.minimum) & (x.inputs[1] == INT32.minimum)).any(), vector
 
 
-def test_one_vector_alone_rescales_a_negative_number_to_an_unsigned_one():
-    """The catalogue counts the pseudocode's 255 as a bug, so one vector has to ask."""
-    found = []
+def test_no_negative_number_is_rescaled_to_an_unsigned_one():
     for vector, x in uses("RESCALE"):
         if x.node.attributes["output_unsigned"]:
             signed = ops.rescale(*x.inputs[:4], **x.node.attributes | {"output_unsigned": False}, out_t="int32")
             zero_point = x.inputs[4].view(f"u{x.inputs[4].itemsize}").item()
-            found += [vector.name] * bool((signed.values + zero_point < 0).any())
-    assert found == ["rescale/int8-output-unsigned-below-zero"]
+            assert (signed.values + zero_point >= 0).all(), vector
 
 
 def test_resize_is_asked_nothing_open():

@@ -152,7 +152,7 @@ PAGE = (Path(__file__).parents[2] / "book/reference/test-vectors.md").read_text(
 
 def test_the_books_names_are_those_of_the_default_set():
     examples = re.findall(r"\| `(\w+/[\w-]+)` \|", PAGE)
-    assert len(examples) == 8 and set(examples) <= set(names(size=1_000_000))
+    assert len(examples) == 7 and set(examples) <= set(names(size=1_000_000))
 
 
 def test_the_books_recipe_passes_a_right_back_end_and_fails_a_wrong_one(monkeypatch):

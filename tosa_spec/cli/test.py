@@ -58,7 +58,7 @@ def command(
     folder for the outputs, and {level} is EIGHTK or NONE. The program exits with 0 for valid, 1 for unpredictable and 2
     for error, and passes nothing unless it can run a valid test. --level, --profile and --without say what it supports,
     and tests that do not hold there are skipped. Without --command, they set the target of the specification's own
-    runs, and no test is skipped. A run of no test at all fails.
+    runs. A run of no test at all fails.
     """
     reports = [file for file in (report, junit) if file]
     for file in reports:

@@ -14,7 +14,7 @@ from tosa_spec.compliance.counterparts import counterparts, paired, paired_varia
 from tosa_spec.compliance.results import with_results, written_variables
 from tosa_spec.compliance.verification import UNPROVEN, verify
 from tosa_spec.debugging.cutting import Cutter
-from tosa_spec.debugging.tracing import Inputs, Trace, input_arrays, rehearse
+from tosa_spec.debugging.tracing import Inputs, Trace, input_arrays
 from tosa_spec.graph import DEFAULT_LIMITS, Graph, Limits
 from tosa_spec.numerics import Array, widen
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict
@@ -57,7 +57,7 @@ def diff(
         raise Refusal(f"expected some tensors that the graph computes, such as {example}, found {listed or 'none'}")
     comparison = _compare(graph, given, found, target, limits)
     if given.keys() == set(graph.main.inputs):
-        comparison.findings = rehearse(graph, given, target, limits).findings
+        comparison.findings = graph.rehearse(given, target, limits).findings
     if others:
         comparison.notes.append(f"Ignored {counted(len(others), 'array')} that no node of the graph computes: {listed}")
     comparison.unseen = [sources.get(name, name) for name in graph.main.outputs if name not in found]
@@ -73,7 +73,7 @@ def _two_graphs(graph: Graph, other: Graph, inputs: dict[str, Array], target: Ta
     variables: list[tuple[str, str]] = []
     unseen: list[str] = []
     if written_variables(graph) or written_variables(other):
-        ends = [rehearse(x, given, target, limits) for x, given in ((graph, inputs), (other, their_inputs))]
+        ends = [x.rehearse(given, target, limits) for x, given in ((graph, inputs), (other, their_inputs))]
         variables, unseen = paired_variables(graph, other, *(list(end.variables) for end in ends))
     graph, other = (
         with_results(each, [pair[side] for pair in outputs], [pair[side] for pair in variables])

@@ -38,6 +38,6 @@ def with_results(graph: Graph, outputs: Sequence[str], variables: Iterable[str] 
         block.outputs.append(name)
     if block.outputs == main.outputs:
         return graph
-    copy = Graph(graph.blocks | {"main": block}, graph.version, graph.unsigned)
+    copy = Graph(graph.blocks | {"main": block}, graph.version, graph.declared_unsigned)
     copy.variables = graph.variables
     return copy

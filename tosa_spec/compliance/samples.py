@@ -57,7 +57,7 @@ class Samples:
 
     def by_noise(self, pooled: bool) -> Judgement:
         noise = self._noise(pooled)
-        centre, spread = self._nearest(ELEMENT_LIMIT * noise)
+        centre, spread = self._nearest(noise)
         errors = self._errors(centre, noise)
         noise = np.hypot(noise, spread / 2)
         judgement = by_noise(self.theirs, centre, errors, noise, self.type, self.dims, (noise > 0) | (errors > 0))
@@ -103,7 +103,7 @@ class Samples:
     def _by_magnitude(self) -> Array:
         return abs(self.exact).ravel().astype(np.float32).argsort()
 
-    def _nearest(self, tolerance: Array) -> tuple[Array, Array]:
+    def _nearest(self, noise: Array) -> tuple[Array, Array]:
         """The outcome that is nearest to each element. Or where there are many, their middle and half their range."""
         if len(self.outcomes) == 1:
             return self.exact, np.zeros(self.exact.shape)
@@ -112,9 +112,10 @@ class Samples:
         nearest = np.take_along_axis(outcomes, distances.argmin(0)[None], 0)[0]
         span = outcomes[-1] - outcomes[0]
         many = ((np.diff(outcomes, axis=0) > span / 64).sum(0) >= OUTCOMES) & (not self.is_index)
+        many &= distances.min(0) > noise
         if step := _common_step((outcomes - outcomes[0])[:, many]):
             offset = self.theirs - outcomes[0]
-            many &= abs(offset - np.rint(offset / step) * step) <= tolerance
+            many &= abs(offset - np.rint(offset / step) * step) <= ELEMENT_LIMIT * noise
         return np.where(many, outcomes[0] + span / 2, nearest), np.where(many, span / 2, 0)
 
 

@@ -110,12 +110,8 @@ def verify(
 def _surveyed(
     graph: Graph, inputs: Any, target: Target, limits: Limits, names: set[str], how: Any = Run
 ) -> tuple[Result, Survey]:
-    survey, before = Survey(names), dict(graph.variables)
-    try:
-        result = graph.run(inputs, target, limits, observer=survey.observe if names else None, how=how)
-    finally:
-        graph.variables.clear()
-        graph.variables.update(before)
+    survey = Survey(names)
+    result = graph.rehearse(inputs, target, limits, observer=survey.observe if names else None, how=how)
     survey.finish({name: (data, graph.main.tensors[name].type) for name, data in result.arrays.items()})
     return result, survey
 

@@ -87,7 +87,7 @@ class Yardstick:
                 hopeless = not short and not survey.jumps and samples.is_hopeless
                 pooled = hopeless or turn >= self.affordable
                 found[name] = samples.by_worst_case(survey.bent) if short else samples.by_noise(pooled)
-                if found[name].complies or hopeless:
+                if hopeless or _is_clear_pass(found[name]):
                     del waiting[name]
             if not waiting:
                 break
@@ -105,6 +105,12 @@ class Yardstick:
 
 def _same(a: Sequence[Array], b: Sequence[Array]) -> bool:
     return len(a) == len(b) and all(np.array_equal(x, y, equal_nan=True) for x, y in zip(a, b, strict=True))
+
+
+def _is_clear_pass(judgement: Judgement) -> bool:
+    """One that is near the limit could be owed to the luck of the runs so far."""
+    distance = judgement.distance
+    return judgement.complies and (distance is None or distance.rms < 0.6 * distance.rms_limit)
 
 
 def _badness(judgement: Judgement) -> tuple[bool, int, float]:

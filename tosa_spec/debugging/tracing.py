@@ -14,9 +14,8 @@ from tosa_spec.debugging.explain.history import Element, Record, explained, posi
 from tosa_spec.debugging.explain.recording import bare
 from tosa_spec.debugging.presentation import Page, Part, Table, abridged, finding_lines, shown
 from tosa_spec.declaration.direct_calls import data_array
-from tosa_spec.graph import DEFAULT_LIMITS, Computed, Graph, Limits, Result
+from tosa_spec.graph import DEFAULT_LIMITS, Computed, Graph, Limits
 from tosa_spec.graph.dimension_names import check_dimension_names
-from tosa_spec.graph.execution import Observer
 from tosa_spec.graph.graph import Inputs as Inputs
 from tosa_spec.graph.graph import by_name
 from tosa_spec.graph.rules import INPUT_SHAPE
@@ -29,11 +28,6 @@ from tosa_spec.serialization.output import file_names, files_named_for, remove_f
 from tosa_spec.text import counted, free_name
 
 RECORD_BYTES = 1000  # about what Python takes to keep one node's part in a run, besides the elements
-
-
-def rehearse(graph: Graph, inputs: Inputs, target: Target, limits: Limits, observer: Observer | None = None) -> Result:
-    """A run that leaves the graph's variables as they were."""
-    return graph.rehearse(inputs, target, limits, observer=observer)
 
 
 def input_arrays(graph: Graph, inputs: Inputs) -> dict[str, Array]:

@@ -39,7 +39,7 @@ def table_rules(operator: Declaration) -> list[Rule]:
     dims = [dim for argument in inputs for dim in argument.dims or ()]
     applies = {
         OPERAND_COUNT: [argument.kind for argument in arguments] != ["list", "list"],
-        ATTRIBUTE: any(attribute.kind not in ("flag", "integer") for attribute in operator.attributes.values()),
+        ATTRIBUTE: any(not attribute.optional for attribute in operator.attributes.values()),
         TYPE_ROW: True,
         UNSUPPORTED: any(set(row.needs) != {frozenset([profile]) for profile in PROFILES} for row in operator.rows),
         RANK: any(argument.type for argument in tensors),

@@ -63,6 +63,10 @@ class Trial:
             return f"its verdict is valid, so there is no finding for {min(keys)!r} in expect.json"
         if unseen := [name for name in self.graph.main.outputs if name not in folder.output_files]:
             return f"ofm_name leaves out the output {unseen[0]!r}, which could then be anything"
+        if "kind" in self.expect and (
+            lost := [x for name, x in folder.expected_files.items() if name not in self.expected]
+        ):
+            return f"a vector has a result for every output, and {lost[0].name} is missing"
         return None if folder.output_files else "the graph has no outputs, so there is nothing to compare"
 
     @property
@@ -91,16 +95,11 @@ class Trial:
         return self.run(self.target)
 
     def run(self, target: Target) -> Result:
-        return self._fresh_graph().run(self.inputs, target, self.limits)
-
-    def _fresh_graph(self) -> Graph:
-        """The graph, without the values that a run leaves in its variables."""
-        self.graph.variables.clear()
-        return self.graph
+        return self.graph.rehearse(self.inputs, target, self.limits)
 
     def copies(self) -> tuple[Graph, dict[str, Array]]:
         """The graph and its inputs for an implementation, which may do as it likes with them."""
-        return deepcopy(self._fresh_graph()), {name: data.copy() for name, data in self.inputs.items()}
+        return deepcopy(self.graph), {name: data.copy() for name, data in self.inputs.items()}
 
     def answer_of(self, outputs: Mapping[str, Any] | Sequence[Any]) -> Answer:
         """A valid answer, with its outputs up to the first that is not a tensor of its type."""
@@ -167,7 +166,7 @@ class Trial:
         return failure and f"the test expects a result that the specification does not allow: {failure}"
 
     def _not_allowed(self, outputs: Mapping[str, Array]) -> str | None:
-        verification = verify(self._fresh_graph(), self.inputs, outputs, target=self.target, limits=self.limits)
+        verification = verify(self.graph, self.inputs, outputs, target=self.target, limits=self.limits)
         if findings := verification.result.findings:
             return f"the test expects valid, but the specification gives {findings[0]}"
         if verification.complies:

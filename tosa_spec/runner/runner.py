@@ -19,7 +19,9 @@ from tosa_spec.runner.implementations import Command, Function, function_answer
 from tosa_spec.runner.judging import Trial
 from tosa_spec.runner.reports import Outcome, Summary
 from tosa_spec.serialization.folder import OPEN, Folder
-from tosa_spec.serialization.output import prepare, write_files
+from tosa_spec.serialization.output import prepare, remove_files, write_files
+
+_NO_ONE_ANSWER = "the specification gives no one answer"
 
 
 class Control(Protocol):
@@ -52,7 +54,8 @@ class Runner:
         if self.out:
             for case in chosen:
                 with suppress(Refusal):  # the test will fail with it
-                    Folder.described(case.path).remove_outputs(self.out / case.name)
+                    folder = Folder.described(case.path)
+                    remove_files(self.out / case.name, folder.output_files.values(), folder.sources)
         with closing(self._outcomes(chosen, jobs)) as coming:
             for outcome in coming:
                 outcomes.append(outcome)
@@ -131,7 +134,9 @@ class Runner:
         if result.verdict == Verdict.VALID:
             self._keep(trial, outcome, trial.answer_of(result.arrays).outputs)
         findings = [finding.as_json() for finding in result.findings]
-        return replace(outcome, verdict=result.verdict.value, findings=findings, failure=trial.own_failure())
+        outcome = replace(outcome, verdict=result.verdict.value, findings=findings, failure=trial.own_failure())
+        nothing_compared = trial.expect.get("verdict") == OPEN and not outcome.failure
+        return replace(outcome, skipped=_NO_ONE_ANSWER) if nothing_compared else outcome
 
     def _other(self, implementation: Command | Function, trial: Trial, outcome: Outcome) -> Outcome:
         if isinstance(implementation, Command):
@@ -152,7 +157,7 @@ class Runner:
     def _does_not_apply(self, trial: Trial) -> str | None:
         """A test applies to an implementation if its verdict holds for what that implementation supports."""
         if trial.expect.get("verdict") == OPEN:
-            return "the specification gives no one answer"
+            return _NO_ONE_ANSWER
         if trial.is_custom and not self.custom:
             return "it needs the test vectors' own CUSTOM operator"
         is_told_level = isinstance(self.implementation, Command) and "level" in self.implementation.placeholders

@@ -126,14 +126,6 @@ class Folder:
                 moved(entry).symlink_to(entry.absolute())
         return Folder.of(moved(self.desc_file), self.desc)
 
-    def remove_outputs(self, folder: Path) -> None:
-        """Remove what an earlier run has written to `folder`, which is never outside it or part of the test."""
-        root, kept = Path(os.path.realpath(folder)), set(map(os.path.realpath, self.sources))
-        for name in self.output_files.values():
-            file = Path(os.path.realpath(root / name))
-            if root in file.parents and str(file) not in kept and file.is_file():
-                file.unlink()
-
 
 def read_tensors(graph: Graph, files: Mapping[str, Path]) -> dict[str, Array]:
     """Each file in the type of the main graph's tensor that it is named for."""

@@ -21,7 +21,7 @@ from tests.vectors.catalogue.backend import kernel, saturate, single, wrap
     signed_input_zp="Sign-extends an unsigned input's zero point.",
     signed_output_zp="Sign-extends an unsigned output's zero point.",
     signed_input="Sign-extends an unsigned input.",
-    unsigned_clip="Compares an unsigned output as unsigned, so that a negative result becomes the maximum.",
+    signed_clip="Saturates an unsigned output at the largest signed value.",
     saturates_before_zp="Saturates before it adds the output's zero point, as well as after.",
     one_shift="Uses the first channel's shift for all.",
     first_axis="Takes the first dimension for the channels when it has the same size as the last.",
@@ -45,8 +45,7 @@ def rescale(op, input, multiplier, shift, input_zp, output_zp):
     scaled = _scaled(op, input, input - input_zp, multiplier, shift)
     if not op.output_unsigned:
         return saturate((saturate(scaled, op.out) if op.bug == "saturates_before_zp" else scaled) + output_zp, op.out)
-    result = scaled + output_zp
-    return np.clip(result % 2**32 if op.bug == "unsigned_clip" else result, 0, (1 << op.out.bits) - 1)
+    return np.clip(scaled + output_zp, 0, (1 << op.out.bits - (op.bug == "signed_clip")) - 1)
 
 
 def _scaled(op, raw, value, multiplier, shift):

@@ -46,6 +46,7 @@ def operand_count(case: Case) -> Iterator[Probe]:
 def attribute(case: Case) -> Iterator[Probe]:
     def leave_out(name: str, block: Block, node: Node) -> None:
         node.attributes.pop(name, None)
+        node.attributes.pop("local_bound", None)  # a file can lack a flag only by having no attributes at all
         block.tensors[node.outputs[0]].data = None
 
     probes = []

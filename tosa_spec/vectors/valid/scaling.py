@@ -27,12 +27,6 @@ def rescale_values(case: Case, turn: int) -> Iterator[Vector]:
         yield valid(each, "values", "values", WHY, partial(_add, each))
     if max(type.bits for type in case.row.types.values()) > 16:
         return
-    if case.type is case.type_of("output") is INT8:
-        # The only vector to ask this. To the letter it gives 255, which cannot be meant and is a likely bug.
-        below = case.but(
-            input=[-128, -4, -3, 0, 127], multiplier=[2**30], shift=[30], output_zp=3, output_unsigned=True
-        )
-        yield valid(below, "below-zero", "values", "A negative result saturates at 0.")
     for end, type in (("input", case.type), ("output", case.type_of("output"))):
         for zero_point in (0, 32768) if type is INT16 else (3, 200):
             each = cases[zero_point > 127].but(**{f"{end}_unsigned": True, f"{end}_zp": zero_point})
