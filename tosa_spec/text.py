@@ -24,3 +24,8 @@ def free_name(name: str, *taken: Container[str], suffix: str = "'") -> str:
     while any(name in names for names in taken):
         name += suffix
     return name
+
+
+def figure(value: float) -> str:
+    """Three digits, or all those before the point."""
+    return f"{value:,.0f}" if 100 <= value < 1e9 else f"{value:.3g}"

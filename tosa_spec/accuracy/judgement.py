@@ -15,6 +15,7 @@ from tosa_spec.declaration.binding import bind
 from tosa_spec.numerics import Array, Type, widen
 from tosa_spec.pseudocode import DEFAULT_TARGET, Violation
 from tosa_spec.pseudocode.tensors import Shape, element, numbered_dims
+from tosa_spec.text import figure
 
 LOOSE = 1 / 4  # an interval that reaches this share of a typical result allows nearly anything
 DRIFTS = 3  # at most, from terms that all round one way
@@ -39,10 +40,8 @@ class Worst:
             allowed = f"allowed {self.low:.10g} to {self.high:.10g} around {self.reference:.10g}"
         else:
             allowed = f"expected {self.low:.15g}"
-        error = (
-            f"{self.ulps:.3g}" if self.ulps < 100 else f"{self.ulps:,.0f}" if self.ulps < 1e9 else f"{self.ulps:.3g}"
-        )
-        return f"at [{place}] found {self.value:.10g}, {allowed}" + f" (error {error} ulp)" * (0 < self.ulps < inf)
+        error = f" (error {figure(self.ulps)} ulp)" * (0 < self.ulps < inf)
+        return f"at [{place}] found {self.value:.10g}, {allowed}{error}"
 
 
 @dataclass(frozen=True)

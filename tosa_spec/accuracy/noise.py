@@ -8,6 +8,7 @@ import numpy as np
 
 from tosa_spec.accuracy.intervals import Floats
 from tosa_spec.numerics import Array
+from tosa_spec.text import figure
 
 # How many times the noise the errors of an output may be: together, and in any one element.
 RMS_LIMIT, ELEMENT_LIMIT = 2, 12
@@ -44,9 +45,9 @@ class Distance:
         return self.rms <= self.rms_limit and self.largest <= ELEMENT_LIMIT
 
     def __str__(self) -> str:
-        together = f"the error is {self.rms:,.3g} times the rounding noise (limit {self.rms_limit:.2g})"
+        together = f"the error is {figure(self.rms)} times the rounding noise (limit {self.rms_limit:.2g})"
         if isfinite(self.largest):
-            return f"{together}, and {self.largest:,.3g} times in the worst element (limit {ELEMENT_LIMIT})"
+            return f"{together}, and {figure(self.largest)} times in the worst element (limit {ELEMENT_LIMIT})"
         return f"{together}, and " * bool(self.rms) + "an element has a value that no simulated rounding gives"
 
 
