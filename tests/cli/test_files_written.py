@@ -56,6 +56,8 @@ def test_an_unsigned_output_comes_back_unsigned(capsys, bits):
         assert (y.dtype, y.tolist()) == (x.dtype, expected)
     assert result.arrays["y"].tolist() == [-2, 1]
     assert tosa.verify(tosa.load("u.mlir"), [x], result.outputs).complies
+    wrong = tosa.verify(tosa.load("u.mlir"), [expected], [[expected[0] - 1, 1]])
+    assert f"found {expected[0] - 1}, expected {expected[0]} " in str(wrong)
     assert command("diff u.mlir dump") == command("run u.mlir -i out/y.npy") == 0
 
 
@@ -72,9 +74,9 @@ def test_a_test_folder_keeps_arms_form():
     [
         ("-i large.npy", 1, ["A.npy", "x.npy"]),
         ("-i long.npy", 2, ["x.npy"]),
-        ("-i half.npy", 3, []),
-        ("-i good.npy --max-memory 0", 3, []),
-        ("-i absent.npy", 3, ["x.npy"]),  # which may be the input that was meant
+        ("-i half.npy", 3, ["x.npy"]),  # which may be the user's own
+        ("-i good.npy --max-memory 0", 3, ["x.npy"]),
+        ("-i absent.npy", 3, ["x.npy"]),
         ("", 3, ["x.npy"]),
     ],
 )
@@ -107,6 +109,13 @@ def test_the_drop_in_leaves_no_earlier_output(flags):
     assert command("--test_desc t/desc.json", model) == 0
     assert command(f"--test_desc t/desc.json {flags}", model) in (1, 3)
     assert listed("t") == before
+
+
+def test_a_mistake_in_the_drop_ins_arguments_costs_no_file():
+    np.save("t/state", [1])
+    for flags in ("--variable_name typo --variable_file state.npy", "--ifm_file output_0.npy --ofm_file input_0.npy"):
+        assert command(f"--test_desc t/desc.json {flags}", model) == 3
+    assert {"state.npy", "input_0.npy"} <= set(listed("t"))
 
 
 def test_a_log_does_not_replace_the_graph():

@@ -54,6 +54,17 @@ def test_any_other_surplus_is_an_error_and_stays_one(name, data):
     assert {load(dumps(graph, extension)).check().verdict for extension in FORMATS} == {"error"}
 
 
+@pytest.mark.parametrize(
+    ("type", "bound", "verdict"),
+    [("fp16", np.float32(-6), "error"), ("int8", np.int32(-300), "error"), ("int8", np.int32(-6), "valid")],
+)
+def test_a_bound_of_a_wider_type_is_an_error_unless_it_is_the_same_number(type, bound, verdict):
+    b = Builder()
+    document = json.loads(dumps(b.build(b.clamp(b.input("x", type, (1,)), min_val=-6, max_val=6)), ".json"))
+    document["regions"][0]["blocks"][0]["operators"][-1]["attribute"]["min_val"] = list(bound.tobytes())
+    assert load(json.dumps(document).encode()).check().verdict == verdict
+
+
 def without(attribute, call):
     b = Builder()
     graph = b.build(*np.atleast_1d(call(b)))

@@ -304,3 +304,47 @@ def test_a_command_and_its_helpers_end_with_the_run(number, send, jobs):
         assert len(started()) == 4 * jobs and running() == []
         assert test.stderr.read() == b""
     assert list(Path("out").iterdir()) == [] and not Path("r").exists()
+
+
+def test_an_earlier_result_in_the_folder_is_not_the_commands():
+    np.save("t/valid/output_0.npy", np.load("t/valid/expected_0.npy"))
+    assert not run_tests("t/valid", """sh -c 'cp "$0"/output_0.npy "$1"; true' {folder} {out}""")
+    in_place = f"""sh -c '{PYTHON} -m tosa_spec run "$0" --out "$0" && mv "$0"/output_0.npy "$1"' {{folder}} {{out}}"""
+    assert run_tests("t/valid", in_place) and Path("t/valid/output_0.npy").exists()
+
+
+def test_a_folder_that_is_written_again_keeps_no_old_expectation():
+    write_sum("u", [1, 2], [2, 4], verdict="valid")
+    np.save("u/expected_1.npy", np.int32([0]))
+    write_sum("u", [1, 3])
+    assert run_tests("u") and not list(Path("u").glob("expected*"))
+
+
+def test_variables_that_end_up_different_fail():
+    def graph(step):
+        builder = Builder()
+        x = builder.input("x", "fp32", (1,))
+        builder.variable(name="s", var_shape=[1], type="fp32")
+        builder.variable_write(builder.add(x, [step]), name="s")
+        return builder.build(builder.abs(x, name="y"))
+
+    write_folder("u", graph(1), {"x": np.float32([5])}, desc={"variable_name": ["s"], "variable_file": ["s.npy"]})
+    assert run_tests("u", lambda _, inputs: graph(1).run(inputs))
+    assert "variable s: " in run_tests("u", lambda _, inputs: graph(2).run(inputs)).failures[0].failure
+    writes = (
+        "import sys, numpy as n; n.save(sys.argv[1] + '/s', n.float32([{}])); n.save(sys.argv[2] + '/output_0', [5])"
+    )
+    results = [run_tests("u", Command([sys.executable, "-c", writes.format(s), "{folder}", "{out}"])) for s in (6, 7)]
+    assert list(map(bool, results)) == [True, False]
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_a_command_ends_when_the_run_is_killed(send):
+    arguments = ["test", "t", "--command", script("echo $$ >> pids; exec sleep 60")]
+    with subprocess.Popen([sys.executable, "-m", "tosa_spec", *arguments], start_new_session=True) as test:
+        while not started() and test.poll() is None:
+            time.sleep(0.02)
+        command = psutil.Process(*started())
+        send(test.pid, signal.SIGKILL)
+    psutil.wait_procs([command], 20)
+    assert running() == []

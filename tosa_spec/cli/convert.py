@@ -34,8 +34,8 @@ def command(source: Path, destination: Path, shapes: tuple[str, ...], keep_dynam
     """Read the graph IN, and write it as OUT.
 
     OUT's extension chooses the format: .tosa, .json or .mlir. IN may also be a .tflite model. The graph is not
-    checked, so an ill-formed one can be turned into JSON and read. OUT may be IN only if that holds nothing but the
-    graph, just as tosa-spec writes it.
+    checked, so an ill-formed one can be turned into JSON and read. OUT may be IN only if reading and writing it
+    gives the same bytes, so that nothing can be lost.
 
     TOSA 1.0 has only fixed shapes. So when a graph is brought into .tosa or .json from another format, a dynamic
     first dimension of an input becomes 1, unless --shape or --keep-dynamic is given.

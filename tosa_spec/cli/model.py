@@ -81,11 +81,9 @@ def command(
     sources = [*test.sources, *(home / file for file in variables.values() if resume)]
     if logfile:
         remove_files(logfile.parent, [logfile.name], sources)
-    if output_tensors and evaluated and not validate_only:
-        files = test.output_files.values()
-        remove_files(output_dir or test.path, [*files, *(_bounds_file(file) for file in files if bounds)], sources)
-        for place, file in places.values():
-            remove_files(place, [file], sources)
+    files = [*test.output_files.values(), *(_bounds_file(file) for file in test.output_files.values() if bounds)]
+    if output_tensors and evaluated and not validate_only and "ofm_file" not in given:
+        remove_files(output_dir or test.path, files, sources)
 
     graph, target = load(test.graph_file), target_at(tosa_level)
     if validate_only or not evaluated:
@@ -94,6 +92,10 @@ def command(
 
     _start_variables(graph, {name: home / file for name, file in variables.items()}, resume)
     inputs, dump = test.read_inputs(graph), (lambda computed: echo(dumped(computed))) if dump_intermediates else None
+    if output_tensors:  # only now, since a mistake in the arguments must not cost a variable's state or a mistyped file
+        remove_files(output_dir or test.path, files, sources)
+        for place, file in places.values():
+            remove_files(place, [file], sources)
     with naming(test.graph_file):
         evaluation = evaluate(graph, inputs, target, limits, precise=precise_mode, bounds=bounds, dump=dump)
     if output_tensors and not evaluation.findings:

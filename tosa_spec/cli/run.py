@@ -1,14 +1,13 @@
 """`tosa-spec run`."""
 
 import os
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 import click
 import numpy as np
 
-from tosa_spec.cli.job import Job, assign, open_job
+from tosa_spec.cli.job import Job, open_job
 from tosa_spec.cli.options import FOLDER, PATH, input_option, limit_options, plain_option, target_options
 from tosa_spec.cli.printing import echo, echo_lines, echo_table
 from tosa_spec.cli.random_options import Shapes, all_inputs, random_options
@@ -49,7 +48,7 @@ def command(
         with suppress(Refusal):
             _clear_after_refusal(graph, input_files, out, dump)
         raise
-    _clear(job, out, dump, job.inputs if seed is None else job.graph.main.inputs, job.sources)
+    _clear(job, out, dump, job.sources)
     with evaluation.plain(plain):
         result = _run(job, seed, shapes, dump, limits)
     echo_lines(finding_lines(result.findings))
@@ -71,14 +70,13 @@ def command(
     return EXIT_CODES[result.verdict]
 
 
-def _clear(job: Job, out: Path | None, dump: Path | None, inputs: Iterable[str], keep: list[Path]) -> None:
-    """A file named for an input may be the user's own, so it goes only if this run has values to put in its place."""
+def _clear(job: Job, out: Path | None, dump: Path | None, keep: list[Path]) -> None:
     if out:
         remove_files(out, job.output_files.values(), keep)
     if dump:
         from tosa_spec.debugging.tracing import dump_files  # which needs xarray
 
-        remove_files(dump, dump_files(job.graph, dump, inputs), keep)
+        remove_files(dump, dump_files(job.graph, dump), keep)
 
 
 def _clear_after_refusal(path: Path, input_files: tuple[str, ...], out: Path | None, dump: Path | None) -> None:
@@ -86,14 +84,11 @@ def _clear_after_refusal(path: Path, input_files: tuple[str, ...], out: Path | N
     starts = [(text, at) for text in input_files for at in range(len(text)) if at == 0 or text[at - 1] == "="]
     given = [Path(os.path.expanduser(text[at:])) for text, at in starts]
     if out and is_test(path):
-        folder = Folder.read(path)
+        folder = Folder.described(path)
         remove_files(out, folder.output_files.values(), [*folder.sources, *given])
     if out or dump:
         job = open_job(path, with_data=False)
-        files = dict(job.folder.input_files) if job.folder else {}
-        with suppress(Refusal):
-            files |= assign(input_files, job.graph.main.inputs, "input")
-        _clear(job, out, dump, [name for name in files if os.path.exists(files[name])], [*job.sources, *given])
+        _clear(job, out, dump, [*job.sources, *given])
 
 
 def _run(job: Job, seed: int | None, shapes: Shapes, dump: Path | None, limits: Limits) -> Result:

@@ -16,7 +16,7 @@ from tosa_spec.compliance.yardstick import Yardstick
 from tosa_spec.graph.execution import Run
 from tosa_spec.graph.graph import Graph, Result, by_name
 from tosa_spec.graph.limits import DEFAULT_LIMITS, Limits
-from tosa_spec.numerics import Array, widen
+from tosa_spec.numerics import Array, Type, widen
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict
 from tosa_spec.refusal import Refusal
 
@@ -104,7 +104,17 @@ def verify(
         doubtful = {name: theirs[name] for name, x in judgements.items() if not x.complies and survey.steps[name].doubt}
         judgements |= again.with_other_zeros(doubtful)
         judgements |= again.after_rounding(survey, result.arrays, rounded) if rounded else {}
+    for name in result.unsigned & judgements.keys():
+        judgements[name] = _unsigned(judgements[name], graph.main.tensors[name].type)
     return Verification(result, {name: judgements[name] for name in theirs if name in judgements})
+
+
+def _unsigned(judgement: Judgement, type: Type) -> Judgement:
+    """In the numbers of a file that declares the output unsigned."""
+    if not (worst := judgement.worst):
+        return judgement
+    numbers = {key: getattr(worst, key) % (1 << type.bits) for key in ("value", "reference", "low", "high")}
+    return replace(judgement, worst=replace(worst, **numbers, ulps=abs(numbers["value"] - numbers["reference"])))
 
 
 def _surveyed(

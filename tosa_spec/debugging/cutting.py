@@ -93,7 +93,7 @@ class Cutter:
             tensors[renamed[name]], inputs[renamed[name]] = tensors[name], self.known[name]
         nodes = [replace(node, inputs=tuple(renamed.get(name, name) for name in node.inputs)) for node in nodes]
         block = Block(tensors, [*constants, *nodes], list(inputs), list(outputs))
-        graph = Graph(blocks | {"main": block}, self.graph.version)
+        graph = Graph(blocks | {"main": block}, self.graph.version, self.graph.declared_unsigned & tensors.keys())
         declared = {x.attributes.get("name") for block in graph.blocks.values() for x in block.nodes}
         graph.variables = {name: value for name, value in self.graph.variables.items() if name in declared}
         return Piece(graph, inputs)

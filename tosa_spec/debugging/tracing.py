@@ -40,9 +40,9 @@ def input_arrays(graph: Graph, inputs: Inputs) -> dict[str, Array]:
     return {name: np.array(graph.typed(name, value) if name in tensors else value) for name, value in given.items()}
 
 
-def dump_files(graph: Graph, folder: Path | str, inputs: Iterable[str] = ()) -> list[str]:
-    """The files in a folder that a trace could have written for these inputs, and for what the graph computes."""
-    names = list(inputs)
+def dump_files(graph: Graph, folder: Path | str) -> list[str]:
+    """A folder's files that a trace could have written for what the graph computes. An input's may be the user's."""
+    names: list[str] = []
     for title, block in graph.blocks.items():
         computed = [name for node in block.nodes if node.op not in CONSTANTS for name in node.outputs]
         names += computed if title == "main" else [f"{title}/{name}@" for name in computed]

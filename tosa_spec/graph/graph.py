@@ -217,6 +217,9 @@ class Graph:
 
     def _in_type(self, name: str, value: Any, what: str) -> Array:
         type = self.main.tensors[name].type
+        if name in self.declared_unsigned and (numbers := np.asarray(value)).dtype.kind in "iu":
+            if (numbers >= 0).all() and (numbers <= type.maximum_unsigned).all():
+                value = numbers.astype(f"u{type.dtype.itemsize}")
         if (signed := as_signed(value, type)) is not value and name in self.unsigned:
             value = signed
         return exactly(from_bit_patterns(value, type), type, what, rounding=not hasattr(value, "dtype"))

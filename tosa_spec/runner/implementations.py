@@ -8,6 +8,7 @@ import signal
 import subprocess
 import traceback
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -22,6 +23,7 @@ from tosa_spec.refusal import Refusal
 from tosa_spec.runner.judging import Answer, Trial
 from tosa_spec.runner.processes import run_to_the_end, unwinding_on_signals
 from tosa_spec.serialization.folder import Folder, read_tensors
+from tosa_spec.serialization.npy import read_npy
 
 # Takes a graph and its inputs by name. Gives the outputs, in order or by name, or a verdict, or a Result.
 Function: TypeAlias = Callable[[Graph, dict[str, Array]], Any]
@@ -71,8 +73,8 @@ class Command:
             raise Refusal("a command can only run a test that is in a folder")
         temporary = partial(TemporaryDirectory, prefix="tosa-spec-", ignore_cleanup_errors=True)
         with unwinding_on_signals(), temporary(dir=scratch) as out, temporary() as root:
-            words = self._filled(trial.folder.copy(Path(root)), out, ARM_LEVEL_NAMES[trial.target.level.name])
-            verdict, detail = self._run(words)
+            copy = trial.folder.copy(Path(root))
+            verdict, detail = self._run(self._filled(copy, out, ARM_LEVEL_NAMES[trial.target.level.name]))
             if verdict != Verdict.VALID:
                 return Answer(verdict, detail=detail.replace(root, ""))
             outputs: dict[str, Array] = {}
@@ -81,7 +83,8 @@ class Command:
                     outputs |= read_tensors(trial.graph, {name: Path(out, file)})
             except Refusal as refusal:
                 return Answer(verdict, outputs, str(refusal).replace(out, "{out}"))
-            return trial.answer_of(outputs)
+            variables = {name: read_npy(file) for name, file in copy.variable_files.items() if file.exists()}
+            return replace(trial.answer_of(outputs), variables=variables)
 
     def _filled(self, folder: Folder, out: str, level: str) -> list[str]:
         paths = {"desc": folder.desc_file, "folder": folder.path, "graph": folder.graph_file, "out": Path(out)}
@@ -129,7 +132,7 @@ def function_answer(function: Function, trial: Trial) -> Answer:
     if isinstance(given, Result):
         if given.findings:
             return Answer(given.verdict, detail=str(given.findings[0]))
-        given = given.arrays
+        return replace(trial.answer_of(given.arrays), variables=given.variables)
     if isinstance(given, Mapping) or (isinstance(given, list | tuple) and len(given) == len(names)):
         return trial.answer_of(given)
     if isinstance(given, str) and given in list(Verdict):

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from tosa_spec.compliance.results import with_results
 from tosa_spec.compliance.verification import verify
 from tosa_spec.files import load
 from tosa_spec.graph import Graph, Limits, Result
@@ -27,6 +28,7 @@ class Answer:
     verdict: Verdict | None  # None if it gave none: it crashed, hung or refused
     outputs: Mapping[str, Array] = field(default_factory=dict)  # those that could be read, in their tensors' types
     detail: str = ""  # what it said, or what happened to it
+    variables: Mapping[str, Array] = field(default_factory=dict)  # their final values, where it tells them
 
     def __str__(self) -> str:
         return ": ".join(filter(None, (self.verdict or "no verdict", self.detail)))
@@ -59,6 +61,8 @@ class Trial:
         """What a pass would leave without a comparison."""
         if self.verdict != Verdict.VALID:
             return f"its verdict is {self.verdict}, so its expected results mean nothing" if self.expected else None
+        if self.desc.get("expected_failure"):
+            return "its verdict is valid, and yet desc.json has expected_failure"
         if keys := self.expect.keys() & {"rule", "nodes"}:
             return f"its verdict is valid, so there is no finding for {min(keys)!r} in expect.json"
         if unseen := [name for name in self.graph.main.outputs if name not in folder.output_files]:
@@ -131,7 +135,7 @@ class Trial:
         if missing := [name for name in self.graph.main.outputs if name not in answer.outputs]:
             return f"no output named {missing[0]}" + (f": {answer.detail}" if answer.detail else "")
         try:
-            return self._not_allowed(answer.outputs) or self._wrongly_expected(answer.outputs)
+            return self._not_allowed(answer.outputs, answer.variables) or self._wrongly_expected(answer.outputs)
         except Refusal:
             # The specification cannot run this, as with another's CUSTOM operator, so only the folder can tell.
             if self.expected.keys() == answer.outputs.keys() and self._as_expected(answer.outputs):
@@ -162,11 +166,14 @@ class Trial:
 
     def _wrongly_expected(self, right: Mapping[str, Array]) -> str | None:
         """Results that differ can both be right, if the folder's is among those that the specification allows."""
-        failure = None if self._as_expected(right) else self._not_allowed({**right, **self.expected})
+        failure = None if self._as_expected(right) else self._not_allowed({**right, **self.expected}, {})
         return failure and f"the test expects a result that the specification does not allow: {failure}"
 
-    def _not_allowed(self, outputs: Mapping[str, Array]) -> str | None:
-        verification = verify(self.graph, self.inputs, outputs, target=self.target, limits=self.limits)
+    def _not_allowed(self, outputs: Mapping[str, Array], variables: Mapping[str, Array]) -> str | None:
+        graph, results = self.graph, [outputs[name] for name in self.graph.main.outputs]
+        if told := [name for name in variables if name in self.result.variables]:
+            graph, results = with_results(graph, graph.main.outputs, told), results + [variables[x] for x in told]
+        verification = verify(graph, self.inputs, results, target=self.target, limits=self.limits)
         if findings := verification.result.findings:
             return f"the test expects valid, but the specification gives {findings[0]}"
         if verification.complies:

@@ -98,8 +98,11 @@ class Runner:
                     yield Case.at(control.name, scratch / control.name)
 
     def _outcomes(self, cases: Sequence[Case], jobs: int) -> Generator[Outcome, None, None]:
-        """In the order of the cases. A function on one job stays in this process, where it can be debugged."""
-        if not cases or (jobs == 1 and self.implementation is not None):
+        """In the order of the cases. A function on one job stays in this process, where it can be debugged.
+
+        A command is always started by a worker, which ends it even if this process is killed.
+        """
+        if not cases or (jobs == 1 and callable(self.implementation)):
             return (self.run(case) for case in cases)
         from tosa_spec.runner.workers import in_parallel
 

@@ -77,6 +77,8 @@ class _Worker:
 
 
 def _prepare(threads: int) -> int:
+    if os.name == "posix":
+        os.setsid()  # so that it outlives the killing of its parent's group, and can end what it has started
     # Ctrl-C is the parent's to act on. A signal that was ignored outright would be ignored by commands too.
     signal.signal(signal.SIGINT, lambda *_: None)
     for each in ENDING_SIGNALS:

@@ -16,7 +16,7 @@ from tosa_spec.pseudocode.target import DEFAULT_TARGET, PROFILES, Target
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.naming import naming
 from tosa_spec.serialization.npy import read_npy
-from tosa_spec.serialization.output import write_files
+from tosa_spec.serialization.output import remove_files, write_files
 from tosa_spec.serialization.tosa import write_binary
 
 DESC, EXPECT = "desc.json", "expect.json"
@@ -27,7 +27,7 @@ EXPECT_KEYS = (
     "why", "notes", "arm_model", "operator", "kind", "seed", "also", "inside",
 )  # fmt: skip
 
-_LIKE_AN_EXPECTATION = re.compile(r"expect.*\.(np[yz]|json)|expect(ed)?[-_ .]?\d.*", re.IGNORECASE)
+_LIKE_AN_EXPECTATION = re.compile(r".*expect.*\.(np[yz]|json)|expect(ed)?([-_ .]?\d.*)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,11 @@ class Folder:
     def expected_files(self) -> dict[str, Path]:
         return {name: self.path / f"expected_{index}.npy" for index, name in enumerate(self.output_files)}
 
+    @property
+    def variable_files(self) -> dict[str, Path]:
+        """Where a run leaves each variable's final value."""
+        return {name: self.path / file for name, file in named_files(self.desc, "variable").items()}
+
     def target(self, base: Target = DEFAULT_TARGET) -> Target:
         """`base`, at the level that the test asks for and without what it does without."""
         expect = self.expect
@@ -107,23 +112,25 @@ class Folder:
         """Those outputs for which the folder holds a result. A file that would go uncompared is refused."""
         present = set(self.path.iterdir())
         for file in sorted(present.difference(self.sources, map(self.path.joinpath, self.output_files.values()))):
-            if _LIKE_AN_EXPECTATION.fullmatch(file.name) and not file.is_dir():
+            if _LIKE_AN_EXPECTATION.fullmatch(file.name) and not (file / DESC).exists():
                 known = ", ".join([EXPECT, *(each.name for each in self.expected_files.values())])
                 raise Refusal(f"{file}: not understood; what this test expects can only be in {known}")
         return read_tensors(graph, {name: file for name, file in self.expected_files.items() if file in present})
 
     def copy(self, root: Path) -> "Folder":
-        """The test at the same path below `root`, so that its relative paths hold. Its other files are links."""
+        """The test at the same path below `root`, so that its relative paths hold, but without earlier results."""
 
         def moved(path: Path) -> Path:
             return root.joinpath(*Path(os.path.abspath(path)).parts[1:])
 
-        for file in filter(Path.is_file, self.sources):
+        results = {*map(self.path.joinpath, self.output_files.values()), *self.variable_files.values()}
+        others = set(self.path.iterdir())
+        for file in filter(Path.is_file, others - results | set(self.sources)):
             moved(file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, moved(file))
-        for entry in self.path.iterdir():
-            if not moved(entry).exists():
-                moved(entry).symlink_to(entry.absolute())
+        for folder in filter(Path.is_dir, others):
+            if not moved(folder).exists() and not any(file.is_relative_to(folder) for file in results):
+                moved(folder).symlink_to(folder.absolute())
         return Folder.of(moved(self.desc_file), self.desc)
 
 
@@ -240,6 +247,8 @@ def write_folder(
     if expect:
         files[EXPECT] = _json(expect)
     write_files(path, files | {DESC: _json(described)})
+    earlier = [file.name for file in Path(path).iterdir() if re.fullmatch(r"expected_\d+\.npy|expect\.json", file.name)]
+    remove_files(path, set(earlier) - files.keys())
 
 
 def _json(value: Mapping[str, Any]) -> bytes:

@@ -59,6 +59,15 @@ def unpack_constant(data: bytes | memoryview | None, type: Type, shape: tuple[in
     return unpack(data, type) if data else None
 
 
+def unpack_element(data: bytes | memoryview, type: Type) -> float | None:
+    """An attribute's value, or None if its bytes are too few, or hold more than padding and an integer's sign."""
+    if len(data) * 8 < type.bits:
+        return None
+    value: float = unpack(data, type, 1).item()
+    surplus = bytes(data[type.bytes :]).lstrip(b"\xff" * (type.kind == "int" and value < 0))
+    return None if any(surplus) and type.kind != "foreign" else value
+
+
 def is_repeated(values: Array, type: Type) -> bool:
     """Whether flat values are all the same, but for padding."""
     data, first = pack(values, type), pack(values[:1], type)

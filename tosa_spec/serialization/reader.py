@@ -26,7 +26,7 @@ from tosa_spec.serialization.layout import (
     Scalar,
 )
 from tosa_spec.serialization.opcodes import OPCODES
-from tosa_spec.serialization.packing import element_type, is_repeated, unpack, unpack_constant
+from tosa_spec.serialization.packing import element_type, is_repeated, unpack_constant, unpack_element
 
 _TYPES = {number: TYPES.get(name.lower()) or foreign_type(name.lower()) for number, name in enumerate(TYPE_NAMES)}
 _CALLERS = {OPCODES[op] for op in names_with(Trait.RUNS_GRAPHS)}
@@ -181,9 +181,7 @@ class _Reader:
             case "bytes":
                 return bytes(value)
             case "element":
-                if type is None or len(value) * 8 < type.bits:
-                    return None
-                return unpack(value, type, 1).item()
+                return None if type is None else unpack_element(value, type)
             case "choice" if value > len(attribute.choices):
                 self.beyond_1_0(f"mode {value} besides {', '.join(attribute.choices)}")
                 return str(value)
