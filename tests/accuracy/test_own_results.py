@@ -60,7 +60,7 @@ def test_on_any_bit_patterns(operator, types):
         if operator is ops.pow:
             inputs[0] = np.where(inputs[0] == 0, inputs[0].dtype.type(2), abs(inputs[0]))
         trial = Trial(operator.owner, *inputs, **attributes, **stated)
-        assert set(map(str, accuracy.judge(trial.call, trial.operands, trial.ours))) == {"complies"}
+        assert {(x.complies, x.note) for x in accuracy.judge(trial.call, trial.operands, trial.ours)} == {(True, None)}
 
 
 @pytest.mark.parametrize("type", sorted(TYPES.keys() - {"shape", "int4", "int48"}))

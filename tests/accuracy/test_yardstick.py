@@ -194,3 +194,56 @@ def test_an_output_that_was_not_given_is_no_pass():
     graph = b.build(b.abs(x, name="y"), b.negate(x, name="z"))
     verification = tosa.verify(graph, [[1]], {"y": [1]})
     assert not verification and verification.unseen == ["z"] and "z: not given" in str(verification)
+
+
+def test_a_long_sum_in_fp16_is_not_excused_by_its_length():
+    a, b = RANDOM.normal(size=(1, 4, 11008)).astype(np.float16), RANDOM.normal(size=(1, 11008, 16)).astype(np.float16)
+    trial = Trial("matmul", a, b / np.float16(100))
+    right = Device("fp16", "fp16").matmul(*(x.astype(np.float64) for x in trial.inputs.values())).astype(np.float16)
+    assert [trial.accepts(right * np.float16(factor)) for factor in (1, 0, 1.3)] == [True, False, False]
+
+
+@pytest.mark.parametrize("type", ["fp32", "fp16"])
+@pytest.mark.parametrize("x", [[0.7] * 512 + [-0.6] * 512, [1] + [0.4] * 999], ids=["flat halves", "absorbed"])
+def test_equal_terms_may_all_round_one_way(type, x):
+    x = np.array([x] * 64) * np.where((np.arange(len(x)) > 0) & (x[0] == 1), np.finfo(DTYPES[type]).eps, 1)
+    device = Device(type, type)
+    graph = graph_of(lambda b, x: b.negate(b.reduce_sum(x, axis=1)), type, x.shape)
+    x = device.stored(x)
+    assert judged(graph, x, -device.reduce_sum(x, 1)).complies
+
+
+def test_a_convolution_may_go_through_a_transform():
+    x, weight = (RANDOM.normal(size=shape).astype(np.float32) for shape in [(1, 16, 16, 1), (1, 3, 3, 1)])
+    x[0, :8], x[0, 12, 12] = 0, 300
+    graph = graph_of(lambda b, x: b.abs(b.conv2d(x, weight, [0])), shape=x.shape)
+    spectrum = np.fft.fft2(x.squeeze()) * np.fft.fft2(weight.squeeze()[::-1, ::-1], (16, 16))
+    y = abs(np.fft.ifft2(spectrum).real[None, 2:, 2:, None])
+    assert y.dtype == np.float32 and y[0, 0].any() and judged(graph, x, y).complies
+
+
+def test_no_noise_passes_a_clamp():
+    graph = graph_of(lambda b, x: b.reverse(b.clamp(long(b, x), min_val=0, max_val=1), axis=0), shape=[3])
+    x, step = np.float32([2, 1, 0.5]), np.float32([0, 2**-23, 0])
+    y = x[::-1].clip(0, 1)
+    assert [judged(graph, x, y + sign * step).complies for sign in (-1, 1)] == [True, False]
+
+
+def test_roundings_that_repeat_in_a_loop():
+    def repeated(b, x):
+        for _ in range(300):
+            x = b.add(x, np.float16([0.1]))
+        return x
+
+    graph, x = graph_of(repeated, "fp16", [64]), np.linspace(64, 80, 64, dtype=np.float16)
+    (y,) = graph.run([x]).arrays.values()
+    assert judged(graph, x, np.where(np.arange(64) == 0, np.float16(94), y)).complies
+
+
+def test_a_gross_fault_behind_a_jump_needs_no_long_search(monkeypatch):
+    monkeypatch.setattr(yardstick, "WORK", 0)
+    network, runs = Network(devices.quantized, "fp16", "fp16", seed=0), []
+    rehearse = network.graph.rehearse
+    monkeypatch.setattr(network.graph, "rehearse", lambda *a, **k: runs.append(1) or rehearse(*a, **k))
+    assert not judged(network.graph, network.x, np.zeros_like(network.x)).complies
+    assert len(runs) < 3 * yardstick.AFTER_JUMPS

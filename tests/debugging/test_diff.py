@@ -128,17 +128,39 @@ def test_a_pass_may_change_what_a_name_means():
 
     inputs = tosa.random_inputs(graph(3.0, 7.0))
     comparison = tosa.diff(graph(3.0, 7.0), graph(21.0, 1.0), inputs)
-    assert comparison.outcome == "complies" and "half_way" in comparison.notes[0]
+    assert comparison.outcome == "complies"
     assert tosa.diff(graph(3.0, 7.0), graph(3.1, 7.0), inputs).first.tensor == "half_way"
 
 
 def test_a_wrong_layer_diverges_though_the_outputs_are_right():
-    def graph(step):
+    def graph(op="add", step=1, name="sum"):
         b = tosa.Builder()
-        return b.build(b.minimum(b.add(b.input("x", "int32", (2,)), [step], name="sum"), [0], name="y"))
+        return b.build(b.minimum(getattr(b, op)(b.input("x", "int32", (2,)), [step], name=name), [0], name="y"))
 
-    comparison = tosa.diff(graph(1), graph(2), [[5, 6]])
-    assert (comparison.outcome, comparison.first.tensor) == ("diverges", "sum")
+    for other in (graph(step=2), graph(op="sub", name="renamed")):
+        comparison = tosa.diff(graph(), other, [[5, 6]])
+        assert (comparison.outcome, comparison.first.tensor) == ("diverges", "sum")
+
+
+PASSES = {
+    "dead code": (lambda b, x, y: (b.mul(x, x), b.exp(b.mul(x, y)))[1], lambda b, x, y: b.exp(b.mul(x, y))),
+    "reordered sum": (lambda b, x, y: b.add(b.add(x, x), y), lambda b, x, y: b.add(b.add(x, y), x)),
+    "folded constants": (lambda b, x, y: b.add(b.add(x, [0.125]), [0.25]), lambda b, x, y: b.add(x, [0.375])),
+    "needless clamp": (
+        lambda b, x, y: b.exp(b.clamp(b.clamp(x, min_val=-0.5, max_val=0.5), min_val=0, max_val=0.25)),
+        lambda b, x, y: b.exp(b.clamp(x, min_val=0, max_val=0.25)),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PASSES)
+def test_a_pass_that_renumbers_its_tensors_complies(name):
+    builders = tosa.Builder(), tosa.Builder()
+    first, second = (
+        b.build(function(b, b.input("x", "fp32", (64,)), b.input("y", "fp32", (64,))))
+        for b, function in zip(builders, PASSES[name], strict=True)
+    )
+    assert tosa.diff(first, second, tosa.random_inputs(first)).outcome == "complies"
 
 
 def test_a_coarse_operand_that_each_rule_lets_through():

@@ -8,8 +8,9 @@ import numpy as np
 
 from tosa_spec.accuracy.data_sets import kernel_size, which_data_set
 from tosa_spec.accuracy.intervals import Allowed, Floats, epsilon, ulp
-from tosa_spec.accuracy.noise import Noise, typical
+from tosa_spec.accuracy.noise import Noise
 from tosa_spec.accuracy.requirements import Requirement, Terms, output_layout, output_type
+from tosa_spec.accuracy.sum_noise import sum_noise, sum_terms
 from tosa_spec.declaration import CheckedCall
 from tosa_spec.numerics import Array, Type, widen
 
@@ -35,17 +36,6 @@ def variance_limit(ksb: int) -> float:
 
 def bias_limit(ksb: int, count: int) -> float:
     return sqrt(10 * variance_limit(ksb) * count)
-
-
-def sum_noise(ref: Floats, bound: Floats, KS: int, acc_t: Type, type: Type) -> Noise:
-    """Of adding KS terms one at a time in `acc_t`, in the noisiest order: sorted, so that the running total grows.
-
-    Terms of one sign can all round the same way, until a total has grown so large that it absorbs them.
-    """
-    step, size = epsilon(acc_t) / 16, abs(ref)
-    flushing = acc_t.normal_min * sqrt(KS) / 2 + type.normal_min * epsilon(type)
-    random = step * sqrt(KS + 16) * bound + epsilon(type) / 2 * size + flushing
-    return Noise(random, drift=min(step * KS, 0.25) * size * size / bound)
 
 
 class DotProduct(Requirement):
@@ -90,24 +80,16 @@ class DotProduct(Requirement):
         return which_data_set(call, inputs) is not None
 
     def noise_terms(self, call: CheckedCall, inputs: Sequence[Array]) -> list[Terms]:
-        bound, out_t = self._own_magnitudes(call, inputs), output_type(call.types)
-        # A fast method spreads its errors over the outputs.
-        least = max(0 if call.known.get("local_bound", True) else typical(bound), 1e-300)
-        # The sum may be rounded to the output's type before the bias is added.
-        bias = abs(widen(inputs[2])) if "bias" in call.operator.inputs else 0
-        shared = {"bound": bound, "least": least, "of_bias": bias * epsilon(out_t) / 2, "KS": kernel_size(call)}
-        return [
-            terms | shared | {"acc_t": call.types.get("acc_t", out_t)} for terms in super().noise_terms(call, inputs)
-        ]
+        bound = self._own_magnitudes(call, inputs)
+        return [sum_terms(call, inputs, ref.data, bound) for ref in call.reference(inputs)]
 
     def _own_magnitudes(self, call: CheckedCall, inputs: Sequence[Array]) -> Array:
         """The sum of the magnitudes of each output's own terms."""
         magnitudes: Array = call.reference([abs(widen(values)) for values in inputs])[0].data
         return magnitudes
 
-    def noise(self, ref: Floats, bound: Floats, least: float, of_bias: Floats, **sizes: Any) -> Noise:
-        random, drift = sum_noise(ref, np.maximum(bound, least), **sizes)
-        return Noise(random + of_bias, drift)
+    def noise(self, **terms: Any) -> Noise:
+        return sum_noise(terms)
 
     def overall(self, call: CheckedCall, inputs: Sequence[Array], terms: Terms, output: Array) -> dict[str, str]:
         total = squares = 0.0

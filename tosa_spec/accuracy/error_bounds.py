@@ -164,6 +164,12 @@ class PowBound(ErrorBound):
         return fixed(np.where(x == 0, y > 0, y == 0), super().allowed(**terms), signed=False)
 
 
+class TanhBound(ErrorBound):
+    def noise(self, **terms: Any) -> Noise:
+        """The bound goes on growing where the result is 1 in every type. GELU's cube would make that excuse much."""
+        return super().noise(**terms | {"x": np.minimum(abs(terms["x"]), 16)})
+
+
 class ProductBound(ErrorBound):
     worst_case = True
 
@@ -195,7 +201,7 @@ class ResizeBound(ErrorBound):
 EXP_BOUND = ErrorBound(exp_error, r"(b + 2|x|)\,|r|\,\epsilon", table=True)
 LOG_BOUND = ErrorBound(log_error, r"\max(5|r|, 0.5)\,\epsilon", table=True)
 SIGMOID_BOUND = ErrorBound(sigmoid_error, r"2(1 + |x|)\,|r|\,\epsilon", table=True)
-TANH_BOUND = ErrorBound(tanh_error, r"\max(4(b + 2|x|)\,|r|, 0.5)\,\epsilon", table=True)
+TANH_BOUND = TanhBound(tanh_error, r"\max(4(b + 2|x|)\,|r|, 0.5)\,\epsilon", table=True)
 COS_BOUND = ErrorBound(cos_error, r"(1 + |x|)\sqrt{\epsilon}", table=True)
 SIN_BOUND = ErrorBound(sin_error, r"2|x|\sqrt{\epsilon}", table=True)
 POW_BOUND = PowBound(

@@ -19,6 +19,7 @@ from tosa_spec.text import figure
 
 LOOSE = 1 / 4  # an interval that reaches this share of a typical result allows nearly anything
 DRIFTS = 3  # at most, from terms that all round one way
+ALLOWS_ANYTHING = "The operator's rule allows it, but on these inputs it allows nearly anything."
 
 
 @dataclass(frozen=True)
@@ -117,10 +118,9 @@ def _judge(
             judgement = _each_element(rule, terms, rule.read(call, output), output_dims(call, output.ndim))
             overall = rule.overall(call, given, terms, output) if judgement.complies else {}
             judgement = replace(judgement, reason=overall.get("reason"), note=overall.get("note"))
-            if judgement.complies and rule.worst_case:
-                measured = _where_loose(call, seen, index, terms, output)
-                if measured and not measured.complies and not rule.is_final(call, given):
-                    judgement = measured
+            measured = judgement.complies and rule.worst_case and _where_loose(call, seen, index, terms, output)
+            if measured and not rule.is_final(call, given):
+                judgement = replace(measured, note=judgement.note if measured.complies else ALLOWS_ANYTHING)
             judgements.append(judgement)
     return judgements
 
@@ -146,10 +146,10 @@ def _where_loose(
         excused = np.where(np.isnan(found), spoiled, False) | (~np.isfinite(found) & (high > type.normal_max))
         excused |= (found == 0) & (abs(part["ref"]) < type.normal_min)
         excused &= ~(np.isinf(part["ref"]) & (found == -part["ref"]))
-        error = abs(found - part["ref"]) - (0 if drift is None else DRIFTS * drift)
+        drift = 0 if drift is None else np.clip(abs(part["ref"]) / 2, drift, DRIFTS * drift)
+        error = abs(found - part["ref"]) - drift
         errors[block] = np.where(excused, 0, np.nan_to_num(np.maximum(error, 0), nan=inf, posinf=inf))
-    judgement = by_noise(values, ref, errors, noise, type, output_dims(call, output.ndim), loose)
-    return replace(judgement, note="The operator's rule allows it, but on these inputs it allows nearly anything.")
+    return by_noise(values, ref, errors, noise, type, output_dims(call, output.ndim), loose)
 
 
 def by_noise(

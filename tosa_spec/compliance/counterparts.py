@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,11 @@ import numpy as np
 
 from tosa_spec.compliance.results import written_variables
 from tosa_spec.debugging.tracing import Trace
-from tosa_spec.graph import Graph
+from tosa_spec.declaration import Trait
+from tosa_spec.graph import Graph, Node
 from tosa_spec.graph.structure import CONSTANTS, Structure
 from tosa_spec.numerics import Array, as_signed
+from tosa_spec.ops import OPERATORS
 from tosa_spec.pseudocode import Shape
 from tosa_spec.refusal import Refusal
 from tosa_spec.serialization.npy import from_stored, npz_members, read_npy
@@ -97,8 +99,52 @@ def paired_variables(
     return (pairs + list(zip(left, right, strict=True)), []) if len(left) == len(right) else (pairs, left)
 
 
-def paired(before: Trace, after: Trace) -> dict[str, Array]:
-    """The second graph's outputs, and those of its other tensors that stand for one of the first graph's.
+def their_outputs(before: Trace, after: Trace) -> dict[str, Array]:
+    tensors, found = before.graph.main.tensors, {}
+    for name, other in zip(before.graph.main.outputs, after.graph.main.outputs, strict=True):
+        if tensors[name].type is not (type := after.graph.main.tensors[other].type):
+            raise Refusal(f"output {name} is {tensors[name].type} in the first graph and {type} in the second")
+        found[name] = after.result.arrays[other]
+    return found
+
+
+def changed_in_place(before: Trace, after: Trace) -> dict[str, Array]:
+    """The second graph's tensors that have other values than the first's, though all that follows them is the same.
+
+    They are found back from the outputs, through equal nodes that differ in one operand at most. Names play no part.
+    """
+    makers = [Structure(each.graph.main).producers for each in (before, after)]
+    values = [cache(partial(_value, each)) for each in (before, after)]
+    ours = cache(lambda: {values[0](name) for name in before.arrays if name in before.graph.main.tensors})
+    waiting, found = list(zip(before.graph.main.outputs, after.graph.main.outputs, strict=True)), {}
+    seen = set(waiting)
+    for name, other in waiting:
+        a, b = makers[0].get(name), makers[1].get(other)
+        if not a or not b or a.op in CONSTANTS or b.op in CONSTANTS:
+            continue
+        operands = list(zip(a.inputs, b.inputs, strict=False))
+        differing = sum(values[0](x) != values[1](y) for x, y in operands)
+        own, theirs = values[0](name), values[1](other)
+        # One that has the values of an earlier tensor shows that a needless node is gone.
+        if own != theirs and own[:2] == theirs[:2] and (a.op == b.op or not differing) and theirs not in ours():
+            found[name] = after.arrays[other]
+        if differing <= 1 and _does_the_same(a, b):
+            waiting += [pair for pair in dict.fromkeys(operands) if pair not in seen]
+            seen.update(operands)
+    return found
+
+
+def _does_the_same(a: Node, b: Node) -> bool:
+    same = (a.op, len(a.inputs), a.attributes.keys()) == (b.op, len(b.inputs), b.attributes.keys())
+    return same and not OPERATORS[a.op].has(Trait.OPAQUE) and a.attributes == b.attributes
+
+
+def _value(trace: Trace, name: str) -> tuple[np.dtype[Any], Shape, bytes]:
+    return _digest(np.asarray(trace.arrays.get(name, trace.graph.main.tensors[name].held)))
+
+
+def likely_counterparts(before: Trace, after: Trace) -> dict[str, Array]:
+    """The second graph's tensors that seem to stand for the first's, to show where a wrong output began.
 
     A pass may fuse tensors away, or number them afresh, so a shared name alone proves nothing. A tensor with the same
     values is a safe match. Names are believed only if nothing shows that they have moved.
@@ -107,24 +153,24 @@ def paired(before: Trace, after: Trace) -> dict[str, Array]:
         {name: data for name, data in each.arrays.items() if name in each.graph.main.tensors}
         for each in (before, after)
     )
-    tensors = before.graph.main.tensors
-    found = {}
-    for name, other in zip(before.graph.main.outputs, after.graph.main.outputs, strict=True):
-        if tensors[name].type is not (type := after.graph.main.tensors[other].type):
-            raise Refusal(f"output {name} is {tensors[name].type} in the first graph and {type} in the second")
-        found[name] = after.result.arrays[other]
-
     digests = {name: _digest(data) for name, data in theirs.items()}
     values = set(digests.values())
     own = {name: _digest(data) for name, data in ours.items() if name not in before.graph.main.inputs}
     equal = {name: ours[name] for name in own if own[name] in values}
     shared = [name for name in own if name in theirs]
     moved = any(own[name][:2] != digests[name][:2] or (name in equal and own[name] != digests[name]) for name in shared)
-    makers = [{x: node.op for node in each.graph.main.nodes for x in node.outputs} for each in (before, after)]
-    namesakes = {name: theirs[name] for name in shared if not moved and makers[0][name] == makers[1].get(name)}
-    changed = any(_digest(data) != own[name] for name, data in (namesakes | found).items())
-    return equal | namesakes | found if changed else found
+    makers = [_recipes(each.graph) for each in (before, after)]
+    return equal | {name: theirs[name] for name in shared if not moved and makers[0][name] == makers[1].get(name)}
+
+
+def _recipes(graph: Graph) -> dict[str, tuple[object, ...]]:
+    """For each tensor: its operator, the operands that are not constants, and whether it is an output."""
+    structure, outputs = Structure(graph.main), set(graph.main.outputs)
+    return {
+        name: (node.op, {x for x in node.inputs if not structure.is_constant(x)}, name in outputs)
+        for name, node in structure.producers.items()
+    }
 
 
 def _digest(data: Array) -> tuple[np.dtype[Any], Shape, bytes]:
-    return data.dtype, data.shape, hashlib.sha256(data.tobytes()).digest()
+    return data.dtype, data.shape, hashlib.sha256(data.ravel().view(np.uint8).data).digest()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,14 @@ import numpy as np
 from tosa_spec.accuracy import Judgement
 from tosa_spec.accuracy.judgement import wrong_shape
 from tosa_spec.compliance.comparison import Comparison, Divergence
-from tosa_spec.compliance.counterparts import counterparts, paired, paired_variables, read_theirs
+from tosa_spec.compliance.counterparts import (
+    changed_in_place,
+    counterparts,
+    likely_counterparts,
+    paired_variables,
+    read_theirs,
+    their_outputs,
+)
 from tosa_spec.compliance.results import with_results, written_variables
 from tosa_spec.compliance.verification import UNPROVEN, verify
 from tosa_spec.debugging.cutting import Cutter
@@ -85,29 +93,15 @@ def _two_graphs(graph: Graph, other: Graph, inputs: dict[str, Array], target: Ta
     after = Trace(other, their_inputs, target, limits)
     if after.verdict != Verdict.VALID:
         return Comparison([], [], their_findings=after.result.findings)
-    theirs = paired(before, after)
-    comparison = _compare(graph, inputs, theirs, target, limits)
-    # A pass may give a name another meaning, as when it moves a factor into the weights. Then a later node undoes it.
-    if undone := _between(comparison.divergences) - set(graph.main.outputs):
-        without = _compare(graph, inputs, {name: theirs[name] for name in theirs.keys() - undone}, target, limits)
-        if not without.divergences:
-            without.notes.append(f"A tensor has changed, and a later node makes up for it. {comparison.first}")
-            comparison = without
+    compared, results = partial(_compare, graph, inputs, target=target, limits=limits), their_outputs(before, after)
+    comparison = compared(results)
+    if comparison.divergences:
+        comparison = compared(likely_counterparts(before, after) | results)
+    elif (changed := changed_in_place(before, after)).keys() - results.keys():
+        hidden = compared(changed | results)
+        comparison = hidden if hidden.divergences else comparison
     comparison.unseen = [f"variable {name}" for name in unseen]
     return comparison
-
-
-def _between(divergences: Sequence[Divergence]) -> set[str]:
-    """The tensors from each divergence up to a later one that depends on it."""
-    if not divergences:
-        return set()
-    cutter, diverging = divergences[0].cutter, {each.tensor for each in divergences}
-    after, before = set(diverging), set[str]()
-    for node in cutter.nodes:
-        after.update(() if after.isdisjoint(node.inputs) else node.outputs)
-    for node in reversed(cutter.nodes):
-        before.update(node.inputs if any(name in before or name in diverging for name in node.outputs) else ())
-    return after & before
 
 
 def _compare(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import takewhile
 from math import inf
 from typing import Any
 
@@ -17,8 +17,7 @@ from tosa_spec.numerics import Array
 
 WORK = 30_000_000  # what may be spent on runs that only sharpen the answer, in elements
 FEWEST = 4  # runs before a pass, where they are cheap: one alone may be noisy by chance
-WITH_JUMPS = 64  # runs, to find the outcome that another implementation came to
-OUTCOME_ELEMENTS = 1 << 26  # that may be kept
+AFTER_JUMPS, WITH_JUMPS = 12, 64  # the fewest and the most runs, to find the outcome that another has come to
 
 
 @dataclass
@@ -35,18 +34,16 @@ class Yardstick:
     def judge(self, theirs: Mapping[str, Array]) -> dict[str, Judgement]:
         """All of an output must come from one way of treating extreme values."""
         if self._is_large_and_plain(theirs):
-            return self._measured(theirs, Extremes.WIDE, self.ours, ())
+            return self._measured(self._samples(theirs, self.ours), Extremes.WIDE, ())
         best: dict[str, Judgement] = {}
-        tried: list[Mapping[str, Array]] = []
+        first: dict[str, Samples] = {}
         for extremes in Extremes:
-            failing = {name: values for name, values in theirs.items() if name not in best or not best[name].complies}
-            if not failing:
-                break
-            exact, decisions = self._simulated(extremes)
-            if not exact or any(_same([x[name] for name in failing], [exact[name] for name in failing]) for x in tried):
-                continue
-            tried.append(exact)
-            for name, judgement in self._measured(failing, extremes, exact, decisions).items():
+            failing = [name for name in theirs if name not in best or not best[name].complies]
+            exact, decisions = self._simulated(extremes) if failing else ({}, [])
+            hopeful = [x for x in failing if x in exact and (x not in first or first[x].is_nearer(exact[x]))]
+            samples = self._samples({name: theirs[name] for name in hopeful}, exact)
+            first = samples | first
+            for name, judgement in self._measured(samples, extremes, decisions).items():
                 best[name] = min(best.get(name, judgement), judgement, key=_badness)
         reason = "no run with other roundings was valid"
         return {name: best.get(name, Judgement(x.size, reason=reason, proven=False)) for name, x in theirs.items()}
@@ -58,42 +55,40 @@ class Yardstick:
             return False
         return all(np.isfinite(x).all() and np.isfinite(self.ours[name]).all() for name, x in theirs.items())
 
+    def _samples(self, theirs: Mapping[str, Array], exact: Mapping[str, Array]) -> dict[str, Samples]:
+        steps, doubts = self.survey.steps, self.survey.doubts
+        return {x: Samples(steps[x], theirs[x], self.ours[x], exact[x], doubts[x] == Doubt.INDEX) for x in theirs}
+
     def _measured(
-        self, theirs: Mapping[str, Array], extremes: Extremes, exact: Mapping[str, Array], decisions: Sequence[Array]
+        self, outputs: Mapping[str, Samples], extremes: Extremes, decisions: Sequence[Array]
     ) -> dict[str, Judgement]:
-        survey, short = self.survey, self.survey.is_short
-        waiting = {
-            name: Samples(survey.steps[name], x, self.ours[name], exact[name], survey.doubts[name] == Doubt.INDEX)
-            for name, x in theirs.items()
-        }
-        most = 2**survey.roundings if short else ENOUGH
-        if survey.jumps:
-            most = min(WITH_JUMPS, max(OUTCOME_ELEMENTS // sum(x.size for x in theirs.values()), 16))
-        found: dict[str, Judgement] = {}
-        for turn, errors in enumerate(
-            islice(worst_cases(survey.roundings) if short else noises(survey.jumps), most), 1
-        ):
-            results, made = self._simulated(extremes, errors)
-            outcome = (
-                self._simulated(extremes, imposed=made)[0]
-                if results and survey.jumps and not _same(made, decisions)
-                else None
-            )
+        survey, short, waiting, found = self.survey, self.survey.is_short, dict(outputs), {}
+        most = WITH_JUMPS if survey.jumps else 2**survey.roundings if short else ENOUGH
+        ways = worst_cases(survey.roundings) if short else noises(survey.jumps)
+        for turn in takewhile(lambda _: waiting, range(1, most + 1)):
+            self._sample(waiting, extremes, next(ways), decisions)
+            spent = turn >= self.affordable
+            if turn.bit_count() > 1 + (turn == AFTER_JUMPS) or (turn < FEWEST and not (spent or short)):
+                continue  # judging costs as much as many a run
             for name, samples in list(waiting.items()):
-                if results and outcome != {}:
-                    samples.add(results[name], outcome[name] if outcome else None, 1 if short else LOUDER)
-                if turn < most and not short and turn < min(FEWEST, self.affordable):
-                    continue
-                hopeless = not short and not survey.jumps and samples.is_hopeless
-                pooled = hopeless or turn >= self.affordable
-                found[name] = samples.by_worst_case(survey.bent) if short else samples.by_noise(pooled)
-                if hopeless or _is_clear_pass(found[name]):
+                searched = spent and turn >= AFTER_JUMPS if survey.jumps else not short
+                hopeless = searched and samples.is_hopeless
+                found[name] = samples.by_worst_case(survey.bent) if short else samples.by_noise(spent or hopeless)
+                if hopeless or _is_clear(found[name], searched and spent and turn >= 2 * FEWEST):
                     del waiting[name]
-            if not waiting:
-                break
         # The ends of one operator's interval are the ends of all that follows from it.
         proven = short and survey.roundings == 1 and not survey.jumps
         return {name: replace(x, proven=proven) for name, x in found.items()}
+
+    def _sample(
+        self, outputs: Mapping[str, Samples], extremes: Extremes, errors: Errors, decisions: Sequence[Array]
+    ) -> None:
+        """A run in which something has jumped is repeated without errors, which tells the jump from the noise."""
+        results, made = self._simulated(extremes, errors)
+        jumped = results and self.survey.jumps and not _same(made, decisions)
+        outcome = self._simulated(extremes, imposed=made)[0] if jumped else {}
+        for name, samples in outputs.items() if results and (outcome or not jumped) else ():
+            samples.add(results[name], outcome.get(name), 1 if self.survey.is_short else LOUDER)
 
     def _simulated(
         self, extremes: Extremes, errors: Errors | None = None, imposed: Sequence[Array] = ()
@@ -107,10 +102,12 @@ def _same(a: Sequence[Array], b: Sequence[Array]) -> bool:
     return len(a) == len(b) and all(np.array_equal(x, y, equal_nan=True) for x, y in zip(a, b, strict=True))
 
 
-def _is_clear_pass(judgement: Judgement) -> bool:
-    """One that is near the limit could be owed to the luck of the runs so far."""
+def _is_clear(judgement: Judgement, is_late: bool) -> bool:
+    """Near the limit, an answer could be owed to the luck of the runs so far."""
     distance = judgement.distance
-    return judgement.complies and (distance is None or distance.rms < 0.6 * distance.rms_limit)
+    if judgement.complies:
+        return distance is None or distance.rms < 0.6 * distance.rms_limit or is_late
+    return is_late and distance is not None and distance.rms > distance.rms_limit
 
 
 def _badness(judgement: Judgement) -> tuple[bool, int, float]:

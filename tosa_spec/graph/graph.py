@@ -1,7 +1,7 @@
 """A graph that can be checked and run."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from threading import RLock
@@ -24,7 +24,7 @@ from tosa_spec.graph.snapshot import Snapshot
 from tosa_spec.graph.structure import Structure, declarations
 from tosa_spec.graph.unsigned import unsigned_tensors
 from tosa_spec.graph.variables import variable_findings
-from tosa_spec.numerics import Array, Type, as_signed, as_unsigned, exactly, from_bit_patterns
+from tosa_spec.numerics import INT48, Array, Type, as_signed, as_unsigned, exactly, from_bit_patterns
 from tosa_spec.ops import OPERATORS
 from tosa_spec.pseudocode import DEFAULT_TARGET, Finding, Layout, Shape, SubGraph, Target, Variables, Verdict
 from tosa_spec.pseudocode.layouts import differ
@@ -217,9 +217,11 @@ class Graph:
 
     def _in_type(self, name: str, value: Any, what: str) -> Array:
         type = self.main.tensors[name].type
-        if name in self.declared_unsigned and (numbers := np.asarray(value)).dtype.kind in "iu":
-            if (numbers >= 0).all() and (numbers <= type.maximum_unsigned).all():
-                value = numbers.astype(f"u{type.dtype.itemsize}")
+        if name in self.declared_unsigned:
+            with suppress(Refusal):  # it may be given as the signed numbers too
+                numbers = exactly(value, INT48, what)
+                if ((numbers >= 0) & (numbers <= type.maximum_unsigned)).all():
+                    value = numbers.astype(f"u{type.dtype.itemsize}")
         if (signed := as_signed(value, type)) is not value and name in self.unsigned:
             value = signed
         return exactly(from_bit_patterns(value, type), type, what, rounding=not hasattr(value, "dtype"))
