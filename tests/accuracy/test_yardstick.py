@@ -204,7 +204,7 @@ def test_a_long_sum_in_fp16_is_not_excused_by_its_length():
 
 
 @pytest.mark.parametrize("type", ["fp32", "fp16"])
-@pytest.mark.parametrize("x", [[0.7] * 512 + [-0.6] * 512, [1] + [0.4] * 999], ids=["flat halves", "absorbed"])
+@pytest.mark.parametrize("x", [[0.7] * 512 + [-0.4] * 512, [1] + [0.4] * 999], ids=["flat halves", "absorbed"])
 def test_equal_terms_may_all_round_one_way(type, x):
     x = np.array([x] * 64) * np.where((np.arange(len(x)) > 0) & (x[0] == 1), np.finfo(DTYPES[type]).eps, 1)
     device = Device(type, type)

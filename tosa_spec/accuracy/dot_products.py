@@ -85,7 +85,7 @@ class DotProduct(Requirement):
 
     def _own_magnitudes(self, call: CheckedCall, inputs: Sequence[Array]) -> Array:
         """The sum of the magnitudes of each output's own terms."""
-        magnitudes: Array = call.reference([abs(widen(values)) for values in inputs])[0].data
+        magnitudes: Array = call.reference([x if x.min() >= 0 else abs(x) for x in map(widen, inputs)])[0].data
         return magnitudes
 
     def noise(self, **terms: Any) -> Noise:

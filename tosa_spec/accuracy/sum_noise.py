@@ -1,4 +1,4 @@
-"""The rounding noise of a dot product."""
+"""The rounding noise of a dot product. `size` is the sum's magnitude, and `bound` the sum of its terms' magnitudes."""
 
 from collections.abc import Sequence
 from math import sqrt
@@ -17,27 +17,27 @@ TRANSFORMS = 512  # the roundings that Winograd's transforms are worth
 MOST_COPIED = 1 << 24  # of a pool's terms, to add them up
 
 
-def random_error(ref: Floats, bound: Floats, KS: int, roundings: int, acc_t: Type) -> Floats:
+def random_error(size: Floats, bound: Floats, KS: int, roundings: int, acc_t: Type) -> Floats:
     """Of adding KS terms one at a time, in the noisiest order: sorted, so that the running total grows and shrinks.
 
     For a long sum in fp16 that order would lose the result, so the error stops at about an eighth of a usual one.
     """
     share = min(epsilon(acc_t) * sqrt(roundings) / 16, max(1 / sqrt(KS) / 8, epsilon(acc_t) / 2))
     flushing = acc_t.normal_min * sqrt(KS) / 2
-    return share * bound + epsilon(acc_t) * sqrt(KS) / 8 * abs(ref) + flushing
+    return share * bound + epsilon(acc_t) * sqrt(KS) / 8 * size + flushing
 
 
-def drift_of_products(ref: Floats, bound: Floats, KS: int, acc_t: Type) -> Floats:
+def drift_of_products(size: Floats, bound: Floats, KS: int, acc_t: Type) -> Floats:
     """Terms of one sign can all round the same way, until the total has grown so large that it absorbs them."""
-    one_sign = np.square(np.square(ref / bound))
-    return min(epsilon(acc_t) * KS / 16, 0.25) * abs(ref) * one_sign
+    one_sign = np.square(np.square(size / bound))
+    return min(epsilon(acc_t) * KS / 16, 0.25) * size * one_sign
 
 
 def sum_noise(terms: Terms) -> Noise:
-    ref, bound, KS, acc_t = terms["ref"], np.maximum(terms["bound"], terms["least"]), terms["KS"], terms["acc_t"]
-    stored = epsilon(terms["type"]) / 2 * (abs(ref) + terms["offset"])
-    drift = terms["drift"] if "drift" in terms else drift_of_products(ref, bound, KS, acc_t)
-    return Noise(random_error(ref, bound, KS, terms["roundings"], acc_t) + stored, drift)
+    size, bound, KS, acc_t = abs(terms["ref"]), np.maximum(terms["bound"], terms["least"]), terms["KS"], terms["acc_t"]
+    stored = epsilon(terms["type"]) / 2 * (size + terms["offset"])
+    drift = terms["drift"] if "drift" in terms else drift_of_products(size, bound, KS, acc_t)
+    return Noise(random_error(size, bound, KS, terms["roundings"], acc_t) + stored, drift)
 
 
 def sum_terms(call: CheckedCall, inputs: Sequence[Array], ref: Array, bound: Array) -> Terms:

@@ -11,7 +11,7 @@ from tosa_spec.accuracy.intervals import FLUSHABLE
 from tosa_spec.accuracy.judgement import by_noise, output_dims, worst_of
 from tosa_spec.accuracy.noise import ELEMENT_LIMIT, RMS_LIMIT, rms, typical
 from tosa_spec.compliance.outcomes import Outcomes
-from tosa_spec.compliance.survey import LastStep
+from tosa_spec.compliance.survey import Doubt, Survey
 from tosa_spec.numerics import Array, convert
 
 ENOUGH = 32  # samples, to tell an element's noise
@@ -20,10 +20,11 @@ ENOUGH = 32  # samples, to tell an element's noise
 class Samples:
     """`exact` is the output with nothing rounded. A run in which some result has jumped has another, an `outcome`."""
 
-    def __init__(self, step: LastStep, theirs: Array, ours: Array, exact: Array, is_index: bool) -> None:
+    def __init__(self, survey: Survey, name: str, theirs: Array, ours: Array, exact: Array) -> None:
+        step, self.may_jump = survey.steps[name], survey.jumps
         self.type, self.dims = (step.call.outputs or ())[step.index].type, output_dims(step.call, theirs.ndim)
         self.theirs, self.ours, self.exact = (x.astype(np.float64) for x in (theirs, ours, exact))
-        self.outcomes = Outcomes(self.exact, is_index)
+        self.outcomes = Outcomes(self.exact, survey.doubts[name] == Doubt.INDEX)
         self.count, self.squares, self.jumps = 0, np.zeros(theirs.shape), np.zeros(theirs.shape)
         self.low, self.high = np.zeros(theirs.shape), np.zeros(theirs.shape)  # of the errors
         self.least, self.most = {self.exact.min()}, {self.exact.max()}  # of each run
@@ -103,8 +104,9 @@ class Samples:
         self.met |= (self.theirs == values) | (np.isnan(self.theirs) & np.isnan(values))
 
     def _excused(self, centre: Array, reach: Array) -> Array:
-        flushed = (self.theirs == 0) & (abs(centre) - reach < self.type.normal_min) & (self.type in FLUSHABLE)
-        return np.asarray(flushed | (self.met & ~np.isfinite(self.theirs)))
+        least = self.type.normal_min
+        flushed = (self.theirs == 0) & (abs(centre) < least + np.minimum(reach, least)) & (self.type in FLUSHABLE)
+        return np.asarray(flushed | (self.met & (self.may_jump | ~np.isfinite(self.theirs))))
 
     def _errors(self, centre: Array, noise: Array) -> Array:
         errors = np.nan_to_num(abs(self.theirs - centre), nan=inf, posinf=inf)

@@ -161,9 +161,8 @@ class _Rerun:
     def _nan_from_inputs(self, given: Mapping[str, Array], name: str) -> Array:
         """Where an output is a number but for the NaNs among the inputs, which no rounding gets rid of."""
         inputs = {x: np.where(np.isnan(widen(data)), np.ones((), data.dtype), data) for x, data in given.items()}
-        return np.asarray(
-            ~np.isnan(widen(replace(self, inputs=inputs)._run(Run)[0].arrays.get(name, np.array(np.nan))))
-        )
+        result, _ = replace(self, inputs=inputs)._run(Run)
+        return ~np.isnan(widen(result.arrays[name])) if result.arrays else np.asarray(False)
 
     def _run(self, how: Any, names: set[str] | None = None) -> tuple[Result, Survey]:
         try:

@@ -12,12 +12,13 @@ import numpy as np
 from tosa_spec.accuracy import Judgement
 from tosa_spec.compliance.samples import ENOUGH, Samples
 from tosa_spec.compliance.simulations import LOUDER, Errors, Extremes, Simulation, noises, worst_cases
-from tosa_spec.compliance.survey import Doubt, Survey
+from tosa_spec.compliance.survey import Survey
 from tosa_spec.numerics import Array
 
 WORK = 30_000_000  # what may be spent on runs that only sharpen the answer, in elements
 FEWEST = 4  # runs before a pass, where they are cheap: one alone may be noisy by chance
 AFTER_JUMPS, WITH_JUMPS = 12, 64  # the fewest and the most runs, to find the outcome that another has come to
+JUDGED_AFTER = (1, 2, 4, 8, AFTER_JUMPS, 16, ENOUGH, WITH_JUMPS)  # so many runs, since judging can cost more than one
 
 
 @dataclass
@@ -56,8 +57,7 @@ class Yardstick:
         return all(np.isfinite(x).all() and np.isfinite(self.ours[name]).all() for name, x in theirs.items())
 
     def _samples(self, theirs: Mapping[str, Array], exact: Mapping[str, Array]) -> dict[str, Samples]:
-        steps, doubts = self.survey.steps, self.survey.doubts
-        return {x: Samples(steps[x], theirs[x], self.ours[x], exact[x], doubts[x] == Doubt.INDEX) for x in theirs}
+        return {name: Samples(self.survey, name, theirs[name], self.ours[name], exact[name]) for name in theirs}
 
     def _measured(
         self, outputs: Mapping[str, Samples], extremes: Extremes, decisions: Sequence[Array]
@@ -68,17 +68,17 @@ class Yardstick:
         for turn in takewhile(lambda _: waiting, range(1, most + 1)):
             self._sample(waiting, extremes, next(ways), decisions)
             spent = turn >= self.affordable
-            if turn.bit_count() > 1 + (turn == AFTER_JUMPS) or (turn < FEWEST and not (spent or short)):
-                continue  # judging costs as much as many a run
+            if turn not in JUDGED_AFTER or (turn < FEWEST and not (spent or short)):
+                continue
             for name, samples in list(waiting.items()):
                 searched = spent and turn >= AFTER_JUMPS if survey.jumps else not short
                 hopeless = searched and samples.is_hopeless
                 found[name] = samples.by_worst_case(survey.bent) if short else samples.by_noise(spent or hopeless)
                 if hopeless or _is_clear(found[name], searched and spent and turn >= 2 * FEWEST):
                     del waiting[name]
-        # The ends of one operator's interval are the ends of all that follows from it.
-        proven = short and survey.roundings == 1 and not survey.jumps
-        return {name: replace(x, proven=proven) for name, x in found.items()}
+        # The ends of one operator's interval bound all that follows from it. If that only moves, all within is allowed.
+        bounded = short and survey.roundings == 1 and not survey.jumps
+        return {name: replace(x, proven=bounded and not (x.complies and survey.bent)) for name, x in found.items()}
 
     def _sample(
         self, outputs: Mapping[str, Samples], extremes: Extremes, errors: Errors, decisions: Sequence[Array]
