@@ -14,7 +14,7 @@ from tosa_spec.declaration import CheckedCall
 from tosa_spec.numerics import Array, Type, widen
 
 TRANSFORMS = 512  # the roundings that Winograd's transforms are worth
-MOST_COPIED = 1 << 24  # of a pool's terms, to add them up
+MOST_ADDED = 1 << 23  # terms that are really added up; past that, the drift is estimated as for products
 
 
 def random_error(size: Floats, bound: Floats, KS: int, roundings: int, acc_t: Type) -> Floats:
@@ -52,9 +52,9 @@ def sum_terms(call: CheckedCall, inputs: Sequence[Array], ref: Array, bound: Arr
             # A fast method spreads its errors over the outputs.
             usual = max(typical(bound), 1e-300)
             terms |= {"roundings": KS + TRANSFORMS, "least": np.fmin(np.fmax(rms(bound), usual), 1000 * usual).item()}
-    elif "axis" in call.known:
+    elif "axis" in call.known and call.terms <= MOST_ADDED:
         terms["drift"] = _running_error(np.moveaxis(inputs[0], call.known["axis"], -1), acc_t).reshape(ref.shape)
-    elif "kernel" in call.known and call.terms <= MOST_COPIED:
+    elif "kernel" in call.known and call.terms <= MOST_ADDED:
         terms["drift"] = _running_error(_windows(call, inputs[0]), acc_t) / KS
     return terms
 
