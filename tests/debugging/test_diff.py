@@ -186,6 +186,9 @@ def test_variables_that_end_up_different():
     others = graph(1), graph(1, "renamed"), graph(2), graph(2, "renamed"), graph(1, writes=False)
     outcomes = [tosa.diff(graph(1), other, [[5]]).outcome for other in others]
     assert outcomes == ["complies"] * 2 + ["diverges"] * 3
+    (y,) = graph(1).main.outputs
+    outcomes = [tosa.diff(graph(1), {y: [5]} | more, [[5]]).outcome for more in ({}, {"total": [6]}, {"total": [7]})]
+    assert outcomes == ["complies", "complies", "diverges"]
     assert tosa.diff(graph(1, writes=False), graph(1), [[5]]).outcome == "diverges"
     assert tosa.diff(graph(1), graph(1, "other", writes=False), [[5]]).unseen == ["variable total"]
 

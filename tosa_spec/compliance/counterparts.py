@@ -29,7 +29,7 @@ def read_theirs(
 ) -> tuple[dict[str, Array], list[str]]:
     """Their inputs and computed tensors, and the names of whatever else they gave. `files` adds ways to name some.
 
-    Each of `copies` is an output that passes on an input or a constant, and goes by that one's name.
+    Each of `copies` is an output that passes on an input, a constant or a variable, and goes by that one's name.
     """
     tensors = graph.main.tensors
     computed = [name for node in Structure(graph.main).order if node.op not in CONSTANTS for name in node.outputs]
@@ -46,8 +46,6 @@ def read_theirs(
             readers = {x.relative_to(path).as_posix(): partial(read_npy, x) for x in path.rglob("*.[nN][pP][yY]")}
         elif path.suffix.lower() == ".npy":
             readers = {path.name: partial(read_npy, path)}
-            only = [copies.get(name, name) for name in graph.main.outputs]
-            files = {only[0]: path.name} if len(only) == 1 else files
         else:
             readers = stack.enter_context(npz_members(path))
         matched = _matched(

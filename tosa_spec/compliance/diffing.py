@@ -24,6 +24,7 @@ from tosa_spec.compliance.verification import UNPROVEN, verify
 from tosa_spec.debugging.cutting import Cutter
 from tosa_spec.debugging.tracing import Inputs, Trace, input_arrays
 from tosa_spec.graph import DEFAULT_LIMITS, Graph, Limits
+from tosa_spec.graph.structure import declarations
 from tosa_spec.numerics import Array, widen
 from tosa_spec.pseudocode import DEFAULT_TARGET, Target, Verdict
 from tosa_spec.pseudocode.layouts import differ
@@ -42,16 +43,21 @@ def diff(
 ) -> Comparison:
     """Find where another implementation, or another graph, diverges from this one.
 
-    `theirs` is all or some of their tensors, which may include the inputs: a dict by name, a folder of .npy files or
-    an .npz file. `files` gives the file of a tensor that is not named after it. Or it is a graph, to run on `inputs`.
+    `theirs` is all or some of their tensors, which may include the inputs and the variables' final values: a dict by
+    name, a folder of .npy files or an .npz file. `files` gives the file of a tensor that is not named after it. Or it
+    is a graph, to run on `inputs`.
     """
     given = input_arrays(graph, inputs)
     if isinstance(theirs, Graph):
         return _two_graphs(graph, theirs, given, target, limits)
     sized = graph.sized_for({name: data.shape for name, data in given.items()})
     outputs = list(dict.fromkeys(sized.main.outputs))
-    graph = with_results(sized, outputs)
-    sources = {name: source for name, source in zip(graph.main.outputs, outputs, strict=True) if name != source}
+    declared = {name for name, x in declarations(sized.blocks).items() if x.keys() >= {"type", "var_shape"}}
+    variables = [name for name in written_variables(sized) if name in declared and name not in sized.main.tensors]
+    graph = with_results(sized, outputs, variables)
+    sources = {name: x for name, x in zip(graph.main.outputs, outputs + variables, strict=True) if name != x}
+    if not isinstance(theirs, Mapping) and Path(theirs).suffix.lower() == ".npy" and len(outputs) == 1:
+        files = {outputs[0]: Path(theirs).name}
     found, others = read_theirs(graph, theirs, files or {}, sources)
     for name in [name for name in dict.fromkeys(graph.main.inputs) if name in found]:
         data = found.pop(name)
@@ -65,10 +71,10 @@ def diff(
         raise Refusal(f"expected some tensors that the graph computes, such as {example}, found {listed or 'none'}")
     comparison = _compare(graph, given, found, target, limits)
     if given.keys() == set(graph.main.inputs):
-        comparison.findings = graph.rehearse(given, target, limits).findings
+        comparison.findings = sized.rehearse(given, target, limits).findings
     if others:
         comparison.notes.append(f"Ignored {counted(len(others), 'array')} that no node of the graph computes: {listed}")
-    comparison.unseen = [sources.get(name, name) for name in graph.main.outputs if name not in found]
+    comparison.unseen = [sources.get(name, name) for name in graph.main.outputs[: len(outputs)] if name not in found]
     return comparison
 
 

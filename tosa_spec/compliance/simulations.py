@@ -47,9 +47,8 @@ class Simulation(Run):
         if self.extremes is Extremes.FLUSHED:
             inputs = without_subnormals(call, inputs)
         if decides(call):
-            self.decisions += (
-                [self.imposed[len(self.decisions)]] if self.imposed else self._results(call, inputs, context)
-            )
+            turn = len(self.decisions)
+            self.decisions += self.imposed[turn : turn + 1] or self._results(call, inputs, context)
             return self.decisions[-1:]
         outputs = self._results(call, inputs, context)
         if self.extremes is Extremes.OTHER_ZEROS and "nan_mode" in call.known:
