@@ -208,6 +208,12 @@ def test_every_output_must_be_seen(tmp_path):
     assert tosa.diff(graph, tmp_path, files={"x": "output_0.npy"}).outcome == "diverges"
 
 
+def test_one_file_is_the_one_output_whatever_it_is_called(tmp_path):
+    with open(tmp_path / "RESULT.NPY", "wb") as opened:
+        np.save(opened, WRONG["y"].values)
+    assert tosa.diff(quantized(), tmp_path / "RESULT.NPY", INPUTS).outcome == "complies"
+
+
 def test_an_unsigned_result_may_be_given_as_such():
     graph = one("rescale", np.int8([100]), [1 << 30], [29], output_unsigned=True, out_t="int8")
     assert [tosa.diff(graph, {"y": np.uint8([y])}).outcome for y in (200, 201)] == ["complies", "diverges"]

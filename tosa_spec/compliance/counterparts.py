@@ -66,12 +66,16 @@ def _matched(names: Sequence[str], present: Iterable[str], files: Mapping[str, s
     uses = Counter(plain.values())
     spellings = files, file_names(names), {name: f"{name}.npy" for name in names}
     matched: dict[str, str] = {}
-    unclaimed = {file[:-4] + file[-4:].lower(): file for file in sorted(present)}
+    unclaimed = {_lower_extension(file): file for file in sorted(present)}
     for spelling in (*spellings, {name: file for name, file in plain.items() if uses[file] == 1}):
         for name in names:
-            if name not in matched and spelling.get(name) in unclaimed:
-                matched[name] = unclaimed.pop(spelling[name])
+            if name not in matched and (file := _lower_extension(spelling.get(name, ""))) in unclaimed:
+                matched[name] = unclaimed.pop(file)
     return matched
+
+
+def _lower_extension(file: str) -> str:
+    return file[:-4] + file[-4:].lower()
 
 
 def counterparts(ours: Sequence[str], theirs: Sequence[str], what: str) -> list[tuple[str, str]]:
