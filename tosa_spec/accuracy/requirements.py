@@ -66,8 +66,8 @@ class Requirement:
         return {}
 
     def is_final(self, call: CheckedCall, inputs: Sequence[Array]) -> bool:
-        """Whether a result that it allows has passed, however much that is."""
-        return not self.worst_case
+        """Whether a `worst_case` rule has the last word on these inputs, however much it allows."""
+        return False
 
     def in_blocks(self, terms: Terms, shape: Shape) -> Iterator[tuple[tuple[slice, ...], Terms]]:
         """The terms that `allowed` takes."""

@@ -137,7 +137,7 @@ def changed_in_place(before: Trace, after: Trace) -> dict[str, Array]:
 
 
 def _does_the_same(a: Node, b: Node) -> bool:
-    same = (a.op, len(a.inputs), a.attributes.keys()) == (b.op, len(b.inputs), b.attributes.keys())
+    same = (a.op, len(a.inputs)) == (b.op, len(b.inputs))
     return same and not OPERATORS[a.op].has(Trait.OPAQUE) and a.attributes == b.attributes
 
 
